@@ -1,0 +1,1 @@
+"""The controller: workloads, faults, campaigns, clusters, replay, shrinking and search."""

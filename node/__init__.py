@@ -1,0 +1,1 @@
+"""Pure state machines: the node contract, and the protocols written on it."""

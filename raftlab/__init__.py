@@ -1,0 +1,12 @@
+"""Break a real cluster, then replay the failure exactly."""
+
+from importlib import import_module
+
+# Names load on first use, so that `raftlab check` never pays for trio.
+_HOMES: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'raftlab' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
