@@ -1,0 +1,1 @@
+"""The sequential objects that histories are judged against."""
