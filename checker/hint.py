@@ -3,19 +3,24 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
-from raftlab.checker.machine import ILLEGAL, QUERY, READ, Machine
+from raftlab.checker.machine import ILLEGAL, QUERY, READ, Machine, Order
 from raftlab.checker.operation import NEVER
 
 
-def follow_hint(machine: Machine, ranks: Mapping[int, int]) -> list[int] | None:
-    """A legal order that keeps the hinted updates in sequence, or None if there is none.
-
-    `ranks` maps the position of a call to its place in the hint. Reads need no hint: each goes
-    to the first state that suits it, once all that returned before its call is placed.
-    """
+def hinted_updates(machine: Machine, ranks: Mapping[int, int]) -> Order:
+    """The machine's updates as a hint orders them. `ranks` maps a call's position to its place."""
     operations, actions = machine.operations, machine.actions
     updates = [i for i, op in enumerate(operations) if op.call in ranks and actions[i][0] > QUERY]
-    updates.sort(key=lambda index: ranks[operations[index].call])
+    return sorted(updates, key=lambda index: ranks[operations[index].call])
+
+
+def complete_order(machine: Machine, updates: Order) -> list[int] | None:
+    """A legal order of all operations that keeps the updates in sequence, or None.
+
+    Each read goes to the first state that suits it, once all that returned before its call is
+    placed. An info update that cannot take effect in its turn is left out.
+    """
+    operations, actions = machine.operations, machine.actions
     placer = _Placer(machine)
     state = machine.initial
     for index in updates:

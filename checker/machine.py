@@ -1,67 +1,113 @@
 """What the search knows of a model: one key's operations, each reduced to an action."""
 
 import enum
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Final
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any, Final, NamedTuple
 
-from raftlab.checker.operation import BadHistory, Operation
+from msgspec.structs import replace
+
+from raftlab.checker.operation import NEVER, BadHistory, Operation
 
 
 class Mark(enum.Enum):
     ILLEGAL = "illegal"
     UNSEEN = "unseen"
 
+    __hash__ = object.__hash__  # Enum's own is Python code, and states are hashed in hot loops.
+
 
 # What a step returns when the operation cannot happen in that state.
 ILLEGAL: Final = Mark.ILLEGAL
-# Stands for all states that nothing observes before a WRITE replaces them.
+# Stands for all the states that nothing can observe until a WRITE replaces them.
 UNSEEN: Final = Mark.UNSEEN
 
 # An action is (kind, needs, gives). Equal actions are interchangeable.
 Action = tuple[int, Any, Any]
 READ: Final = 0  # The state must equal `needs`, and stays.
-QUERY: Final = 1  # `step` decides whether it is legal; the state stays.
+QUERY: Final = 1  # `step` says whether it is legal; the state stays.
 WRITE: Final = 2  # The state becomes `gives`, whatever it was.
 SWAP: Final = 3  # The state must equal `needs`, and becomes `gives`.
 EXTEND: Final = 4  # Always legal; `step` gives the next state.
 UPDATE: Final = 5  # `step` decides everything.
 
+# Operations are named by their index in `Machine.operations`. An order lists only the updates
+# that took effect, since the reads' places follow from them.
+Order = list[int]
+
+
+class Conflict(NamedTuple):
+    """Proof that no order is legal."""
+
+    culprit: int
+    # Operations whose slice has no legal order either, where such are known.
+    suspects: Collection[int] = ()
+    # What is wrong with the culprit. Only a conflict that needs no narrowing has one.
+    reason: str | None = None
+
 
 class Machine:
-    """A model bound to one key's operations. Subclasses define `action`, and `step` if need be.
+    """A model bound to one key's operations. Subclasses define `action`; the rest is optional.
 
     `operations` holds those that matter, in the order of their calls, and `actions` runs parallel
     to it. Failed operations did not happen, and a read with no answer says nothing.
     """
 
-    def __init__(self, operations: Iterable[Operation], initial: Hashable) -> None:
-        self.initial = initial
+    commutes = False  # Any two updates give the same state in either order.
+    grows = False  # The state is a number that no update lowers.
+
+    def __init__(self, operations: Iterable[Operation], initial: Any) -> None:
+        self.initial: Hashable = initial
         self.operations: list[Operation] = []
         self.actions: list[Action] = []
         keep, record, action_of = self.operations.append, self.actions.append, self.action
-        for op in operations:
-            if op.outcome == "fail":
-                continue
-            try:
-                action = action_of(op)
-            except ValueError as error:
-                raise BadHistory(str(error), op.line) from None
-            if action[0] > QUERY or op.outcome == "ok":
-                keep(op)
-                record(action)
+        try:
+            for op in operations:
+                if op.outcome != "fail":
+                    action = action_of(op)
+                    if action[0] > QUERY or op.outcome == "ok":
+                        keep(op)
+                        record(action)
+        except ValueError as error:
+            raise BadHistory(str(error), op.line) from None
 
     def action(self, op: Operation) -> Action:
         """Raises ValueError if the operation's value has the wrong shape."""
         raise NotImplementedError
 
-    def step(self, state: Any, action: Action) -> Hashable:
+    def step(self, state: Any, action: Action) -> Any:
         """The state after the action, or ILLEGAL."""
         kind, needs, gives = action
         if kind == WRITE:
-            return gives  # type: ignore[no-any-return]
+            return gives
         if state != needs:
             return ILLEGAL
-        return state if kind == READ else gives  # type: ignore[no-any-return]
+        return state if kind == READ else gives
 
+    def shortcut(self) -> Order | Conflict | None:
+        """A verdict reached without search, if the model knows a way."""
+        return None
 
-Binder = Callable[[list[Operation], Any], Machine]
+    def rebuild(self, operations: list[Operation]) -> "Machine":
+        """The same model and initial state, bound to other operations."""
+        return type(self)(operations, self.initial)
+
+    def slice(self, suspects: Collection[int]) -> "Machine":
+        """The suspects, and all that could explain them.
+
+        A legal order of the whole must yield one of the slice, so a slice with none refutes the
+        whole. Any model allows this much: dropping reads, and cutting off the end.
+        """
+        end = max(self.operations[index].ret for index in suspects)
+        kept = [
+            op if op.ret <= end else replace(op, ret=NEVER)
+            for index, op in enumerate(self.operations)
+            if index in suspects or (op.call < end and self.actions[index][0] > QUERY)
+        ]
+        return self.rebuild(kept)
+
+    def moments(self) -> list[int]:
+        """Calls (as `index`) and returns (as `~index`) in the order in which they happened."""
+        at = {op.call: index for index, op in enumerate(self.operations)}
+        at.update({op.ret: ~index for index, op in enumerate(self.operations)})
+        at.pop(NEVER, None)
+        return [at[position] for position in sorted(at)]

@@ -72,6 +72,8 @@ class Operation(msgspec.Struct, gc=False):
 
     @property
     def lines(self) -> str:
-        if self.return_line in (None, self.line):
+        if self.return_line is None:
             return f"line {self.line}"
+        if self.return_line == self.line:  # A whole history may stand on one line.
+            return f"line {self.line}, from event {self.call + 1}"
         return f"lines {self.line}-{self.return_line}"

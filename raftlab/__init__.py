@@ -3,7 +3,15 @@
 from importlib import import_module
 
 # Names load on first use, so that `raftlab check` never pays for trio.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "check": "raftlab.checker.api",
+    "Result": "raftlab.checker.result",
+    "Operation": "raftlab.checker.operation",
+    "BadHistory": "raftlab.checker.operation",
+    "Model": "raftlab.checker.models.custom",
+    "Call": "raftlab.checker.models.custom",
+    "ILLEGAL": "raftlab.checker.machine",
+}
 
 
 def __getattr__(name: str) -> object:

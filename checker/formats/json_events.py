@@ -1,0 +1,70 @@
+"""JSON Lines, and one JSON array."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+
+from raftlab.checker.history import to_events
+from raftlab.checker.operation import BadHistory, Batch, Event
+from raftlab.checker.values import TOO_DEEP
+
+_EVENTS_PER_BATCH = 2000
+_FAULTS = (msgspec.DecodeError, UnicodeError, RecursionError)
+_decode_event = msgspec.json.Decoder(Event).decode
+
+
+def read_json_lines(chunks: Iterable[list[str]]) -> Iterator[Batch]:
+    first = 1
+    for chunk in chunks:
+        yield _decode_all(range(first, first + len(chunk)), chunk)
+        first += len(chunk)
+
+
+def read_json_array(text: str) -> Iterator[Batch]:
+    data = text.encode(errors="surrogateescape")
+    try:
+        elements = msgspec.json.decode(data, type=list[msgspec.Raw])
+    except _FAULTS as error:
+        place = re.search(r"\(byte (\d+)\)", str(error))
+        offset = int(place[1]) if place else _deepest(data, error)
+        raise BadHistory(_cause(error), data.count(b"\n", 0, offset) + 1) from None
+    line, offset = 1, 0
+    for first in range(0, len(elements), _EVENTS_PER_BATCH):
+        texts = [bytes(element) for element in elements[first : first + _EVENTS_PER_BATCH]]
+        lines = []
+        for element in texts:
+            start = data.find(element, offset)
+            lines.append(line + data.count(b"\n", offset, start))
+            line, offset = lines[-1] + element.count(b"\n"), start + len(element)
+        yield _decode_all(lines, texts)
+
+
+def _deepest(data: bytes, error: Exception) -> int:
+    """Where to point when the decoder names no place: a run of openings, or else the end."""
+    run = isinstance(error, RecursionError) and re.search(rb"(?:[\[{][^\[\]{}]*+){50}", data)
+    return run.end() if run else len(data.rstrip())
+
+
+def _decode_all(lines: Iterable[int], texts: Sequence[str | bytes]) -> Batch:
+    try:
+        return lines, list(map(_decode_event, texts))
+    except _FAULTS:
+        numbered = zip(lines, texts, strict=True)
+        pairs = [(line, text) for line, text in numbered if not text.isspace()]
+        return [line for line, _ in pairs], [_decode_one(*pair) for pair in pairs]
+
+
+def _decode_one(line: int, text: str | bytes) -> Event:
+    try:
+        return to_events([msgspec.json.decode(text)], [line])[0]
+    except _FAULTS as error:
+        raise BadHistory(_cause(error), line) from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return TOO_DEEP
+    if isinstance(error, UnicodeError):
+        return "the text is not UTF-8"
+    return "the JSON is cut off" if "truncated" in str(error) else str(error)

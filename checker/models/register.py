@@ -1,0 +1,93 @@
+"""Models of one cell, whose operations read it, overwrite it or swap it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from functools import cached_property
+from typing import Any
+
+from raftlab.checker.machine import READ, SWAP, WRITE, Action, Conflict, Machine, Order
+from raftlab.checker.operation import NEVER, Operation
+from raftlab.checker.shortcuts.sources import find_unexplained
+from raftlab.checker.shortcuts.zones import decide_by_zones
+from raftlab.checker.values import SCALARS, freeze, is_pair, show
+
+
+class Register(Machine):
+    def action(self, op: Operation) -> Action:
+        if op.f == "read":
+            value = op.result
+            return READ, value if type(value) in SCALARS else freeze(value), None
+        if op.f == "write":
+            value = op.value
+            return WRITE, None, value if type(value) in SCALARS else freeze(value)
+        old, new = cas_pair(op)
+        return SWAP, freeze(old), freeze(new)
+
+    def shortcut(self) -> Order | Conflict | None:
+        return find_unexplained(self) or decide_by_zones(self)
+
+    def slice(self, suspects: Collection[int]) -> Machine:
+        """The suspects and their possible writers, however far into the history they are."""
+        kept = set(suspects)
+        for index in suspects:
+            if self.actions[index][0] in (READ, SWAP):
+                kept.update(self.possible_writers(index))
+        indices = sorted(kept)
+        part = self.rebuild([self.operations[index] for index in indices])
+        for at, index in enumerate(indices):
+            # What a mere writer swapped from is left out, so it must not be asked for.
+            kind, _, gives = part.actions[at]
+            if kind == SWAP and index not in suspects and not self.is_link(index):
+                part.actions[at] = WRITE, None, gives
+        return part
+
+    def is_link(self, index: int) -> bool:
+        """Whether `possible_writers` looks behind this swap, for what it swapped from."""
+        return self.operations[index].ret == NEVER
+
+    def possible_writers(self, observer: int) -> list[int]:
+        """All that may have set what the observer saw, following chains of info swaps."""
+        operations = self.operations
+        floor, end = self.floor(observer), operations[observer].ret
+        found = []
+        values = [self.actions[observer][1]]
+        seen = set(values)
+        for value in values:
+            for index in self._writers.get(value, ()):
+                if operations[index].ret > floor and operations[index].call < end:
+                    found.append(index)
+                    kind, needs, _ = self.actions[index]
+                    if kind == SWAP and self.is_link(index) and needs not in seen:
+                        seen.add(needs)
+                        values.append(needs)
+        return found
+
+    def floor(self, observer: int) -> int:
+        """A position such that whatever returned before it was overwritten for the observer."""
+        call = self.operations[observer].call
+        for index in range(observer - 1, -1, -1):
+            if self.actions[index][0] in (WRITE, SWAP) and self.operations[index].ret < call:
+                return self.operations[index].call
+        return -1
+
+    @cached_property
+    def _writers(self) -> dict[Hashable, list[int]]:
+        writers = defaultdict(list)
+        for index, (kind, _, gives) in enumerate(self.actions):
+            if kind != READ:
+                writers[gives].append(index)
+        return writers
+
+
+class Mutex(Register):
+    """The state says whether the lock is held."""
+
+    def action(self, op: Operation) -> Action:
+        acquires = op.f == "acquire"
+        return SWAP, freeze(not acquires), freeze(acquires)
+
+
+def cas_pair(op: Operation) -> Any:
+    if not is_pair(op.value):
+        raise ValueError(f"cas needs [old, new], not {show(op.value)}")
+    return op.value

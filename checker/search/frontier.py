@@ -1,0 +1,142 @@
+"""Carry a set of configurations past one return."""
+
+from collections.abc import Hashable, Iterable
+
+from raftlab.checker.machine import UNSEEN
+from raftlab.checker.search.moves import Moves, Node
+from raftlab.checker.search.window import Config, Window
+
+_NODES_PER_CONFIG = 24
+_SPARE_NODES = 100
+_RIVALS_COMPARED = 64
+
+
+def pass_return(moves: Moves, frontier: list[Config], width: int) -> tuple[list[Config], bool]:
+    """The best `width` ways to place the target, and whether no other way was left out."""
+    expansion = _Expansion(moves, width)
+    for state, done, covered, horizon, spent, trail in frontier:
+        done |= moves.window.satisfied(state, moves.now & ~done)
+        config = state, done, covered, horizon, spent, trail
+        if not done & moves.target and (hidden := moves.hide_target(config)):
+            expansion.found.append(hidden)
+        expansion.postpone([(config, True)], spent.bit_count())
+    expansion.run()
+    moves.budget.spend(len(expansion.found))
+    best = undominated(moves, _ranked(moves.window, moves.open, expansion.found), width + 1)
+    return best[:width], expansion.complete and len(best) <= width
+
+
+class _Expansion:
+    """Explores nodes by the number of info operations spent, so the frugal ones come first."""
+
+    def __init__(self, moves: Moves, width: int) -> None:
+        self.found: list[Config] = []
+        self.complete = True
+        self._moves, self._width = moves, width
+        self._by_cost: dict[int, list[Node]] = {}
+        self._seen: dict[Hashable, list[int]] = {}
+
+    def postpone(self, nodes: Iterable[Node], cost: int) -> None:
+        if fresh := self._sift(nodes):
+            self._by_cost.setdefault(cost, []).extend(fresh)
+
+    def run(self) -> None:
+        while self._by_cost:
+            cost = min(self._by_cost)
+            visited = self._explore(self._by_cost.pop(cost))
+            good = sum(c[0] is not UNSEEN and c[4].bit_count() <= cost for c in self.found)
+            if good >= self._width:
+                self.complete = False
+                return
+            if self._moves.horizon >= 0:
+                for node in visited:
+                    self.postpone(self._moves.uncertain(node), cost + 1)
+
+    def _explore(self, roots: list[Node]) -> list[Node]:
+        """One move from every root, then depth first, within limits that grow with the width."""
+        max_nodes = _SPARE_NODES + _NODES_PER_CONFIG * self._width
+        max_found = len(self.found) + 4 * self._width
+        visited = roots[:max_nodes]
+        stack = [child for root in visited for child in self._children(root)][::-1]
+        while stack and len(visited) < max_nodes and len(self.found) < max_found:
+            visited.append(stack.pop())
+            stack += self._children(visited[-1])[::-1]
+        if stack or len(roots) > max_nodes:
+            self.complete = False
+        return visited
+
+    def _children(self, node: Node) -> list[Node]:
+        self._moves.budget.spend(2)
+        return self._sift(self._moves.certain(node))
+
+    def _sift(self, nodes: Iterable[Node]) -> list[Node]:
+        """Collect those that placed the target, and return the rest, less any seen before."""
+        fresh = []
+        for node in nodes:
+            config, settled = node
+            if config[1] & self._moves.target:
+                self.found.append(config)
+                continue
+            spent = config[4]
+            rivals = self._seen.setdefault((config[:4], settled), [])
+            if not any(not rival & ~spent for rival in rivals):
+                rivals.append(spent)
+                fresh.append(node)
+            if len(rivals) > _RIVALS_COMPARED:
+                self._moves.budget.spend(len(rivals) // _RIVALS_COMPARED)
+        return fresh
+
+
+def _ranked(window: Window, open_now: int, configs: list[Config]) -> list[Config]:
+    """The most promising first: few info operations spent, little owed, and writes in reserve."""
+    if len(configs) < 2:
+        return configs
+    debts = window.read_mask | window.swap_mask
+    if not window.machine.commutes:
+        debts |= window.extend_mask
+
+    def rank(config: Config) -> tuple[bool, int, int, int]:
+        state, done, covered, _, spent, _ = config
+        merit = (done & debts).bit_count() - (done & ~debts).bit_count()
+        return state is UNSEEN, spent.bit_count(), -merit, -(covered & open_now).bit_count()
+
+    return sorted(configs, key=rank)
+
+
+def undominated(moves: Moves, configs: list[Config], limit: int) -> list[Config]:
+    """Drop each configuration whose every future is also open to an earlier one.
+
+    That one has the same state, spent no other info operations, and covers as much. It may have
+    done more reads, and fewer of the updates that it can still hide.
+    """
+    window = moves.window
+    reads, hideable = window.read_mask, window.write_mask | window.extend_mask
+    later = ~moves.target & moves.open
+    kept: list[Config] = []
+    distinct = set()
+    rivals: dict[Hashable, list[tuple[int, int, int, int]]] = {}
+    for config in configs:
+        state, done, covered, horizon, spent, _ = config
+        covered &= later
+        if (identity := (state, done, covered, horizon, spent)) in distinct:
+            continue
+        distinct.add(identity)
+        strict = ~reads & ~hideable if window.writes or covered else ~reads
+        alike = rivals.setdefault((state, done & strict), [])
+        moves.budget.spend(len(alike) // 16)
+        for their_done, their_covered, their_horizon, their_spent in alike:
+            if not (
+                their_done & ~done & ~reads
+                or done & ~their_done & ~(hideable & their_covered)
+                or covered & ~done & ~their_covered & ~their_done
+                or their_horizon < horizon
+                or their_spent & ~spent
+            ):
+                break
+        else:
+            kept.append(config)
+            if len(kept) == limit:
+                break
+            if len(alike) < 4 * _RIVALS_COMPARED:
+                alike.append((done, covered, horizon, spent))
+    return kept

@@ -1,0 +1,1 @@
+"""Verdicts in near-linear time, for the histories that allow one."""

@@ -1,0 +1,103 @@
+"""`raftlab check`: decide whether histories are linearizable."""
+
+import gc
+import sys
+from typing import Any
+
+import click
+import msgspec
+
+from raftlab.checker.api import check
+from raftlab.checker.budget import DEFAULT_MEMORY_MB
+from raftlab.checker.models.registry import MODELS
+from raftlab.checker.operation import BadHistory, Operation
+from raftlab.checker.result import Result
+from raftlab.cli.output import BAD_INPUT, EXIT_CODES, complain, inert, json_option, print_json, say
+
+_WORST_FIRST = [BAD_INPUT, EXIT_CODES["invalid"], EXIT_CODES["unknown"], EXIT_CODES["valid"]]
+
+
+def _decode_initial(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    try:
+        return ... if text is None else msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise click.BadParameter(f"{error}; give JSON, such as 0 or '\"text\"'") from None
+
+
+def _positive(context: click.Context, option: click.Parameter, number: float | None) -> Any:
+    if number is not None and not number > 0:
+        raise click.BadParameter("it must be more than 0")
+    return number
+
+
+@click.command("check")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--model", type=click.Choice(list(MODELS)), help="Inferred if left out.")
+@click.option("--initial", metavar="JSON", callback=_decode_initial, help="The state at the start.")
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=float,
+    callback=_positive,
+    help="Give up on a file after this long.",
+)
+@click.option(
+    "--max-memory",
+    "max_memory_mb",
+    metavar="MB",
+    type=float,
+    callback=_positive,
+    default=DEFAULT_MEMORY_MB,
+    show_default=True,
+    help="Give up on a file when the search needs more.",
+)
+@json_option
+def command(files: tuple[str, ...], as_json: bool, **options: Any) -> int:
+    """Decide whether histories are linearizable.
+
+    A FILE holds JSON Lines, a JSON array, Jepsen's EDN or Jepsen's log lines; - is standard input.
+    """
+    # A history is millions of objects with no cycles, which the collector would scan in vain.
+    gc.disable()
+    try:
+        codes = [_check_file(file, as_json, options) for file in files]
+    finally:
+        gc.enable()
+    return min(codes, key=_WORST_FIRST.index)
+
+
+def _check_file(file: str, as_json: bool, options: dict[str, Any]) -> int:
+    name = click.format_filename(file)
+    try:
+        result = check(sys.stdin.buffer if file == "-" else file, **options)
+    except (BadHistory, OSError) as error:
+        message = str(error) if isinstance(error, BadHistory) else f"{name}: {error.strerror}"
+        complain(message)
+        if as_json:
+            print_json({"file": name, "verdict": None, "error": inert(message)})
+        return BAD_INPUT
+    if as_json:
+        print_json(_summary(name, result))
+    else:
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in result.counts.items())
+        facts = f" ({result.model}; {counts})" if result.model else ""
+        say(f"{inert(name)}: {result.verdict}{facts}\n{result.message}")
+    return EXIT_CODES[result.verdict]
+
+
+def _summary(name: str, result: Result) -> dict[str, Any]:
+    return {
+        "file": name,
+        "verdict": result.verdict,
+        "model": result.model,
+        "ops": result.counts,
+        "parse_seconds": result.parse_seconds,
+        "check_seconds": result.check_seconds,
+        "message": result.message,
+        "excerpt": [_row(op) for op in result.excerpt],
+        "order": [op.line for op in result.order],
+    }
+
+
+def _row(op: Operation) -> dict[str, Any]:
+    return {"line": op.line, "return_line": op.return_line, "type": op.outcome, "text": str(op)}
