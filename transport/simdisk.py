@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Callable
+from random import Random
 from typing import Literal
 
 import attrs
@@ -128,3 +129,13 @@ def _patch(image: bytearray, offset: int, data: bytes | None) -> None:
         del image[offset:]
     else:
         image[offset : offset + len(data)] = data
+
+
+def random_fate(random: Random) -> Fate:
+    """Loses a change, keeps it, tears it, or keeps only its end, as a disk that reorders may."""
+
+    def fate(size: int) -> int:
+        torn = random.randrange(size + 1)
+        return random.choice((0, 0, size, torn, -torn))
+
+    return fate
