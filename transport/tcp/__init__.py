@@ -1,0 +1,1 @@
+"""Runs any node as a trio task that talks TCP. Start reading at `host`."""

@@ -1,0 +1,50 @@
+"""A node's timers, on the node's own clock."""
+
+from collections.abc import Callable, Iterator
+from math import inf
+
+import trio
+
+LONGEST_SLEEP_US = 50_000  # the clock may run fast or jump, so it is read at least this often
+
+
+class Timers:
+    """Most timers are put off again and again, which here costs only a write to a dict."""
+
+    def __init__(self, clock: Callable[[], int], on_due: Callable[[int], None]) -> None:
+        self._clock, self._on_due = clock, on_due
+        self._deadlines_us: dict[str, int] = {}
+        self._waking_us: float = -inf
+        self._sleep = trio.CancelScope()
+
+    def set(self, name: str, delay_us: int | None) -> None:
+        if delay_us is None:
+            self._deadlines_us.pop(name, None)
+            return
+        self._deadlines_us[name] = deadline_us = self._clock() + delay_us
+        if deadline_us < self._waking_us:
+            self._sleep.cancel()
+
+    def take_due(self, time_us: int) -> Iterator[str]:
+        """One by one, since each may cancel the next."""
+        deadlines_us = self._deadlines_us
+        for name in sorted(deadlines_us, key=deadlines_us.__getitem__):
+            if deadlines_us.get(name, inf) <= time_us:
+                del deadlines_us[name]
+                yield name
+
+    async def run(self) -> None:
+        while True:
+            now_us = self._clock()
+            first_us = min(self._deadlines_us.values(), default=inf)
+            if first_us <= now_us:
+                # After a stall, what waits in the sockets may show that no timeout is called for.
+                # trio polls them in the first turn, and their readers are done by the second.
+                await trio.lowlevel.checkpoint()
+                await trio.lowlevel.checkpoint()
+                self._on_due(now_us)
+                await trio.lowlevel.checkpoint()
+                continue
+            self._waking_us = inf if first_us == inf else min(first_us, now_us + LONGEST_SLEEP_US)
+            with trio.move_on_after((self._waking_us - now_us) / 1e6) as self._sleep:
+                await trio.sleep_forever()
