@@ -16,7 +16,7 @@ from raftlab.checker.models import registry
 from raftlab.checker.models.custom import Custom, Model
 from raftlab.checker.operation import BadHistory, Batch, Operation
 from raftlab.checker.result import Result
-from raftlab.checker.search.driver import Search, search
+from raftlab.checker.search.driver import search
 from raftlab.checker.timed import from_times, is_timed
 
 History = str | os.PathLike[str] | BinaryIO | Iterable[Any]
@@ -114,19 +114,20 @@ def _judge(
     machines: list[Machine], ranks: dict[int, int] | None, budget: Budget, result: Result
 ) -> None:
     """Give the keys turns, until one has a conflict or all have an order."""
-    turns: deque[tuple[Machine, Search]] = deque()
+    turns: deque[Iterator[None]] = deque()
     for machine in machines:
         updates = None if ranks is None else hinted_updates(machine, ranks)
         if updates is not None and complete_order(machine, updates) is not None:
             result.record(machine, updates)
         else:
-            turns.append((machine, search(machine, budget)))
+            turns.append(_decide(machine, budget, result))
     while turns and result.verdict != "invalid":
-        machine, attempts = turns.popleft()
-        try:
-            next(attempts)
-            turns.append((machine, attempts))
-        except StopIteration as end:
-            result.record(machine, end.value)
+        attempts = turns.popleft()
+        if next(attempts, "finished") is None:
+            turns.append(attempts)
     if result.verdict != "invalid":
         result.verdict = "valid"
+
+
+def _decide(machine: Machine, budget: Budget, result: Result) -> Iterator[None]:
+    result.record(machine, (yield from search(machine, budget)))

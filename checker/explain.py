@@ -1,18 +1,19 @@
 """Narrow a conflict down to a few operations, and say in plain words what is wrong with them."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 from raftlab.checker.budget import Budget, Exhausted, Portion, PortionSpent
-from raftlab.checker.machine import EXTEND, WRITE, Conflict, Machine
+from raftlab.checker.machine import EXTEND, SWAP, WRITE, Conflict, Machine
 from raftlab.checker.operation import NEVER, Operation
-from raftlab.checker.search.driver import refute, refute_near
+from raftlab.checker.search.driver import clash, refute_near
 from raftlab.checker.values import freeze
 
 _TOTAL_STEPS = 120_000
 _STEPS_PER_TRY = 30_000
-_LISTED = 10
+_LISTED = 12
 
 
 class Explanation(NamedTuple):
@@ -26,15 +27,36 @@ class Explanation(NamedTuple):
 def explain(machine: Machine, conflict: Conflict) -> Explanation:
     """Every candidate is a slice, so the excerpt is a violation and never the effect of a cut."""
     operations = machine.operations
+    if conflict.reason is None and isinstance(told := machine.shortcut(), Conflict):
+        conflict = told
     suspects, culprit = sorted(conflict.suspects), conflict.culprit
     if conflict.reason is None:
         suspects = _Narrowing(machine).run(conflict)
         observers = [i for i in suspects if machine.actions[i][0] not in (WRITE, EXTEND)]
-        culprit = max(observers or suspects, key=lambda index: operations[index].ret)
-    calls = {op.call for op in machine.slice(set(suspects)).operations}
-    excerpt = [op for op in operations if op.call in calls]
+        culprit = max(observers or suspects, key=machine.returns.__getitem__)
     core = [operations[index] for index in suspects]
+    excerpt = [operations[index] for index in _with_background(machine, set(suspects))]
     return Explanation(operations[culprit], core, excerpt, conflict.reason)
+
+
+def _with_background(machine: Machine, suspects: set[int]) -> list[int]:
+    """The suspects' slice. While it stays short, it also gets what its swaps swapped from."""
+
+    def members(chosen: set[int]) -> list[int]:
+        return [bisect_left(machine.calls, call) for call in machine.slice(chosen, Budget()).calls]
+
+    indices = members(suspects)
+    with suppress(Exhausted):
+        while len(indices) < _LISTED:
+            swaps = {i for i in indices if machine.actions[i][0] == SWAP}
+            suspects = suspects | {i for i in swaps if machine.returns[i] != NEVER}
+            wider = members(suspects)
+            if not len(indices) < len(wider) <= _LISTED:
+                break
+            if not clash(machine, suspects, Budget(max_steps=_STEPS_PER_TRY)):
+                break
+            indices = wider
+    return indices
 
 
 class _Narrowing:
@@ -74,13 +96,11 @@ class _Narrowing:
 
     def _adopt(self, suspects: list[int]) -> bool:
         """Take these suspects if they clash."""
-        if suspects:
-            self._budget.spend(len(suspects) + len(self._machine.operations) // 64)
-            with suppress(PortionSpent):
-                part = self._machine.slice(set(suspects))
-                if refute(part, Portion(self._budget, _STEPS_PER_TRY)):
-                    self._suspects = suspects
-                    return True
+        with suppress(PortionSpent):
+            share = Portion(self._budget, _STEPS_PER_TRY)
+            if suspects and clash(self._machine, set(suspects), share):
+                self._suspects = suspects
+                return True
         return False
 
 
@@ -103,13 +123,12 @@ def describe(explanation: Explanation, excerpt: list[Operation]) -> str:
     culprit, core, _, reason = explanation
     reason = reason or "no order of the operations below allows that and also keeps to real time"
     headline = f"Not linearizable: {culprit} ({culprit.lines}) is impossible: {reason}."
-    clashing = {op.call for op in core}
-    by_interest = sorted(
-        excerpt, key=lambda op: (op.call not in clashing, abs(op.call - culprit.call))
-    )
-    listed = sorted(by_interest[:_LISTED], key=lambda op: op.call)
+    listed = excerpt
+    if len(excerpt) > _LISTED:
+        nearest = sorted(core, key=lambda op: abs(op.call - culprit.call))[:_LISTED]
+        listed = sorted(nearest, key=lambda op: op.call)
     width = max(len(op.lines) for op in listed)
     rows = [f"  {op.lines:<{width}}  {op}{'  <--' if op is culprit else ''}" for op in listed]
     if len(excerpt) > len(listed):
-        rows.append(f"  and {len(excerpt) - len(listed)} more that lead up to these")
+        rows.append(f"  and {len(excerpt) - len(listed)} more operations that bear on these")
     return "\n".join([headline, *rows])

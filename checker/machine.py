@@ -1,11 +1,12 @@
 """What the search knows of a model: one key's operations, each reduced to an action."""
 
 import enum
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any, Final, NamedTuple
 
 from msgspec.structs import replace
 
+from raftlab.checker.budget import Budget
 from raftlab.checker.operation import NEVER, BadHistory, Operation
 
 
@@ -48,8 +49,9 @@ class Conflict(NamedTuple):
 class Machine:
     """A model bound to one key's operations. Subclasses define `action`; the rest is optional.
 
-    `operations` holds those that matter, in the order of their calls, and `actions` runs parallel
-    to it. Failed operations did not happen, and a read with no answer says nothing.
+    `operations` holds those that matter, in the order of their calls, and `actions`, `calls` and
+    `returns` run parallel to it. Failed operations did not happen, and a read with no answer
+    says nothing.
     """
 
     commutes = False  # Any two updates give the same state in either order.
@@ -69,6 +71,13 @@ class Machine:
                         record(action)
         except ValueError as error:
             raise BadHistory(str(error), op.line) from None
+        self.calls = [op.call for op in self.operations]
+        self.returns = [op.ret for op in self.operations]
+
+    def share_operations(self, source: "Machine", actions: list[Action]) -> None:
+        """Take over the source's operations, with other actions."""
+        self.operations, self.actions = source.operations, actions
+        self.calls, self.returns = source.calls, source.returns
 
     def action(self, op: Operation) -> Action:
         """Raises ValueError if the operation's value has the wrong shape."""
@@ -83,6 +92,22 @@ class Machine:
             return ILLEGAL
         return state if kind == READ else gives
 
+    def simplifications(self) -> Iterator[tuple["Machine", bool]]:
+        """Machines to search in turn. Their operations are this one's, and so are their orders.
+
+        Each comes with whether it is equivalent, as the last must be. Any other is a guess, whose
+        lack of an order proves nothing.
+        """
+        yield self, True
+
+    def leads_to(self, state: Any, needs: Any) -> bool:
+        """Whether EXTEND actions might turn the state into `needs`. It only guides the search."""
+        return True
+
+    def tries_shortcut_first(self) -> bool:
+        """Rules of thumb pass an easy history faster than a shortcut, but use no info operation."""
+        return NEVER in self.returns
+
     def shortcut(self) -> Order | Conflict | None:
         """A verdict reached without search, if the model knows a way."""
         return None
@@ -91,12 +116,13 @@ class Machine:
         """The same model and initial state, bound to other operations."""
         return type(self)(operations, self.initial)
 
-    def slice(self, suspects: Collection[int]) -> "Machine":
+    def slice(self, suspects: Collection[int], budget: Budget) -> "Machine":
         """The suspects, and all that could explain them.
 
         A legal order of the whole must yield one of the slice, so a slice with none refutes the
         whole. Any model allows this much: dropping reads, and cutting off the end.
         """
+        budget.spend(len(self.actions) // 4)
         end = max(self.operations[index].ret for index in suspects)
         kept = [
             op if op.ret <= end else replace(op, ret=NEVER)
@@ -105,9 +131,15 @@ class Machine:
         ]
         return self.rebuild(kept)
 
+    def keep_only(self, indices: list[int]) -> None:
+        self.operations = [self.operations[index] for index in indices]
+        self.actions = [self.actions[index] for index in indices]
+        self.calls = [self.calls[index] for index in indices]
+        self.returns = [self.returns[index] for index in indices]
+
     def moments(self) -> list[int]:
         """Calls (as `index`) and returns (as `~index`) in the order in which they happened."""
-        at = {op.call: index for index, op in enumerate(self.operations)}
-        at.update({op.ret: ~index for index, op in enumerate(self.operations)})
-        at.pop(NEVER, None)
-        return [at[position] for position in sorted(at)]
+        positions = self.calls + self.returns[::-1]
+        count = len(self.calls)
+        moments = sorted(range(-count, count), key=positions.__getitem__)
+        return moments[: 2 * count - self.returns.count(NEVER)]

@@ -60,9 +60,8 @@ class Result:
             indices = complete_order(machine, updates)
             if indices is None:
                 raise AssertionError("the search accepted an order that is not legal")
-            part = [machine.operations[index] for index in indices]
-            ordered += part
-            instants += accumulate([op.call for op in part], max)
+            ordered += [machine.operations[index] for index in indices]
+            instants += accumulate([machine.calls[index] for index in indices], max)
         return [ordered[i] for i in sorted(range(len(ordered)), key=instants.__getitem__)]
 
     @property

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable
 from typing import Any
 
+from raftlab.checker.budget import Budget
 from raftlab.checker.machine import ILLEGAL, UPDATE, Action, Machine
 from raftlab.checker.operation import NEVER, Operation
 from raftlab.checker.values import freeze
@@ -45,12 +46,13 @@ class Queue(Machine):
     def _drop_unseen_info_enqueues(self) -> None:
         """If no dequeue returned its value, an info enqueue may as well not have happened."""
         seen = {value for _, what, value in self.actions if what == _DEQUEUE}
-        kept = [
-            (op, action)
-            for op, action in zip(self.operations, self.actions, strict=True)
-            if op.ret != NEVER or action[1] != _ENQUEUE or action[2] in seen
-        ]
-        self.operations, self.actions = [op for op, _ in kept], [action for _, action in kept]
+        self.keep_only(
+            [
+                index
+                for index, (_, what, value) in enumerate(self.actions)
+                if self.returns[index] != NEVER or what != _ENQUEUE or value in seen
+            ]
+        )
 
     def action(self, op: Operation) -> Action:
         if op.f == "dequeue":
@@ -77,8 +79,9 @@ class Queue(Machine):
     def rebuild(self, operations: list[Operation]) -> Machine:
         return Queue(operations, self._initial_contents)
 
-    def slice(self, suspects: Collection[int]) -> Machine:
+    def slice(self, suspects: Collection[int], budget: Budget) -> Machine:
         """A legal order stays legal when all that touches some value is removed."""
+        budget.spend(len(self.actions) // 4)
         values = {self.actions[index][2] for index in suspects} | set(self._initial_contents)
         values.discard(None)
         return self.rebuild(

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
+from raftlab.checker.budget import Budget
 from raftlab.checker.machine import READ, SWAP, WRITE, Action, Conflict, Machine, Order
 from raftlab.checker.operation import NEVER, Operation
 from raftlab.checker.shortcuts.sources import find_unexplained
@@ -24,16 +26,20 @@ class Register(Machine):
         return SWAP, freeze(old), freeze(new)
 
     def shortcut(self) -> Order | Conflict | None:
-        return find_unexplained(self) or decide_by_zones(self)
+        verdict = decide_by_zones(self)
+        return verdict if isinstance(verdict, list) else find_unexplained(self) or verdict
 
-    def slice(self, suspects: Collection[int]) -> Machine:
+    def slice(self, suspects: Collection[int], budget: Budget) -> Machine:
         """The suspects and their possible writers, however far into the history they are."""
         kept = set(suspects)
         for index in suspects:
             if self.actions[index][0] in (READ, SWAP):
-                kept.update(self.possible_writers(index))
+                writers = self.possible_writers(index)
+                budget.spend(1 + len(writers) // 4 + len(self.actions) // 512)
+                kept.update(writers)
         indices = sorted(kept)
-        part = self.rebuild([self.operations[index] for index in indices])
+        part = copy(self)
+        part.keep_only(indices)
         for at, index in enumerate(indices):
             # What a mere writer swapped from is left out, so it must not be asked for.
             kind, _, gives = part.actions[at]
@@ -47,18 +53,17 @@ class Register(Machine):
 
     def possible_writers(self, observer: int) -> list[int]:
         """All that may have set what the observer saw, following chains of info swaps."""
-        operations = self.operations
-        floor, end = self.floor(observer), operations[observer].ret
+        floor, end = self.floor(observer), self.returns[observer]
         found = []
         values = [self.actions[observer][1]]
-        seen = set(values)
         for value in values:
             for index in self._writers.get(value, ()):
-                if operations[index].ret > floor and operations[index].call < end:
+                if self.calls[index] > end:
+                    break
+                if self.returns[index] > floor:
                     found.append(index)
                     kind, needs, _ = self.actions[index]
-                    if kind == SWAP and self.is_link(index) and needs not in seen:
-                        seen.add(needs)
+                    if kind == SWAP and self.is_link(index) and needs not in values:
                         values.append(needs)
         return found
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from raftlab.checker.machine import Machine
 from raftlab.checker.models.counter import Counter, exact, is_number
-from raftlab.checker.models.kv import bind_kv
+from raftlab.checker.models.kv import Entry, stored
 from raftlab.checker.models.multi_register import MultiRegister
 from raftlab.checker.models.queue import Queue
 from raftlab.checker.models.register import Mutex, Register
@@ -28,12 +28,7 @@ class Builtin(NamedTuple):
 
 MODELS = {
     "register": Builtin(("read", "write", "cas"), Register, None),
-    "kv": Builtin(
-        ("get", "put", "delete", "cas", "append"),
-        bind_kv,
-        "",
-        lambda value: "" if value is None else freeze(value),
-    ),
+    "kv": Builtin(("get", "put", "delete", "cas", "append"), Entry, "", stored),
     "counter": Builtin(("add", "read"), Counter, 0, exact, is_number, "a number"),
     "set": Builtin(
         ("add", "remove", "read"), Set, (), list, lambda v: isinstance(v, _LISTS), "a list"

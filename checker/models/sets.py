@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
+from raftlab.checker.budget import Budget
 from raftlab.checker.machine import EXTEND, READ, Action, Conflict, Machine, Order
 from raftlab.checker.operation import Operation
 from raftlab.checker.shortcuts.growth import bits, decide_growing_set
@@ -46,8 +47,9 @@ class Set(Machine):
     def rebuild(self, operations: list[Operation]) -> Machine:
         return Set(operations, self._initial_elements)
 
-    def slice(self, suspects: Collection[int]) -> Machine:
+    def slice(self, suspects: Collection[int], budget: Budget) -> Machine:
         """Elements are independent, so those that no suspect touches can go."""
+        budget.spend(len(self.actions) // 4)
         mask: Any = self.initial
         for index in suspects:
             kind, elements, number = self.actions[index]

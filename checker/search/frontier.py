@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 
-from raftlab.checker.machine import UNSEEN
 from raftlab.checker.search.moves import Moves, Node
-from raftlab.checker.search.window import Config, Window
+from raftlab.checker.search.window import Config
 
 _NODES_PER_CONFIG = 24
 _SPARE_NODES = 100
@@ -14,15 +13,18 @@ _RIVALS_COMPARED = 64
 def pass_return(moves: Moves, frontier: list[Config], width: int) -> tuple[list[Config], bool]:
     """The best `width` ways to place the target, and whether no other way was left out."""
     expansion = _Expansion(moves, width)
-    for state, done, covered, horizon, spent, trail in frontier:
-        done |= moves.window.satisfied(state, moves.now & ~done)
-        config = state, done, covered, horizon, spent, trail
-        if not done & moves.target and (hidden := moves.hide_target(config)):
+    for config in frontier:
+        if config[1] & moves.target:
+            expansion.found.append(config)
+            continue
+        if hidden := moves.hide_target(config):
             expansion.found.append(hidden)
-        expansion.postpone([(config, True)], spent.bit_count())
+        expansion.postpone([(config, True)], config[4].bit_count())
     expansion.run()
     moves.budget.spend(len(expansion.found))
-    best = undominated(moves, _ranked(moves.window, moves.open, expansion.found), width + 1)
+    if len(expansion.found) < 2:
+        return expansion.found, expansion.complete
+    best = undominated(moves, _ranked(moves, expansion.found), width + 1)
     return best[:width], expansion.complete and len(best) <= width
 
 
@@ -44,7 +46,8 @@ class _Expansion:
         while self._by_cost:
             cost = min(self._by_cost)
             visited = self._explore(self._by_cost.pop(cost))
-            good = sum(c[0] is not UNSEEN and c[4].bit_count() <= cost for c in self.found)
+            frugal = [c for c in self.found if c[4].bit_count() <= cost]
+            good = sum(self._moves.is_promising(c[0], c[1]) for c in frugal)
             if good >= self._width:
                 self.complete = False
                 return
@@ -87,10 +90,9 @@ class _Expansion:
         return fresh
 
 
-def _ranked(window: Window, open_now: int, configs: list[Config]) -> list[Config]:
+def _ranked(moves: Moves, configs: list[Config]) -> list[Config]:
     """The most promising first: few info operations spent, little owed, and writes in reserve."""
-    if len(configs) < 2:
-        return configs
+    window = moves.window
     debts = window.read_mask | window.swap_mask
     if not window.machine.commutes:
         debts |= window.extend_mask
@@ -98,7 +100,12 @@ def _ranked(window: Window, open_now: int, configs: list[Config]) -> list[Config
     def rank(config: Config) -> tuple[bool, int, int, int]:
         state, done, covered, _, spent, _ = config
         merit = (done & debts).bit_count() - (done & ~debts).bit_count()
-        return state is UNSEEN, spent.bit_count(), -merit, -(covered & open_now).bit_count()
+        return (
+            not moves.is_promising(state, done),
+            spent.bit_count(),
+            -merit,
+            -(covered & moves.open).bit_count(),
+        )
 
     return sorted(configs, key=rank)
 

@@ -28,8 +28,8 @@ class InfoClass:
 class InfoPool:
     def __init__(self, machine: Machine) -> None:
         groups: defaultdict[Action, list[int]] = defaultdict(list)
-        for index, op in enumerate(machine.operations):
-            if op.ret == NEVER and machine.actions[index][0] > QUERY:
+        for index, ret in enumerate(machine.returns):
+            if ret == NEVER and machine.actions[index][0] > QUERY:
                 groups[machine.actions[index]].append(index)
         self.writes: dict[Hashable, InfoClass] = {}
         self.swaps_from: dict[Hashable, list[InfoClass]] = {}

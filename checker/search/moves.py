@@ -1,7 +1,6 @@
 """The moves worth making at one return. Each rule that leaves a move out says why it may."""
 
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 
 from raftlab.checker.budget import Budget
 from raftlab.checker.machine import EXTEND, ILLEGAL, READ, SWAP, UNSEEN, WRITE, Action
@@ -12,6 +11,8 @@ from raftlab.checker.search.window import Config, Window
 # move achieved something that a WRITE would not undo. Only a settled one may go on with a WRITE.
 # Otherwise the moves since it last was could be left out, or hidden later.
 Node = tuple[Config, bool]
+
+_RETURNS_AHEAD = 6
 
 
 class Moves:
@@ -26,6 +27,8 @@ class Moves:
         self.action = self.machine.actions[window.index_of(self.target)]
         self.open = self.now >> offset << offset
         self.stepped = [(a, mask) for a, mask in window.stepped.items() if mask & self.open]
+        self._sources = self._find_sources()
+        self._useful_writes = self._find_useful_writes()
 
     def hide_target(self, config: Config) -> Config | None:
         """Place the target just before the last WRITE, with a write to explain it if it reads."""
@@ -46,6 +49,14 @@ class Moves:
         if kind != EXTEND:
             done |= self.window.reads.get(value, 0) & covered
         return state, done | self.target, covered, horizon, spent, (~index, trail)
+
+    def is_promising(self, state: Hashable, done: int) -> bool:
+        """Where appends and writes mix: whether a read that is due soon can follow this state."""
+        if not self.window.stepped or not self.window.writes:
+            return state is not UNSEEN
+        soon = ((1 << self.now.bit_length() + _RETURNS_AHEAD) - self.target) & ~done
+        reads, leads_to = self.window.reads, self.machine.leads_to
+        return any(leads_to(state, needs) for needs, mask in reads.items() if mask & soon)
 
     def certain(self, node: Node) -> Iterator[Node]:
         """Place one open operation that is known to have happened, the soonest due first."""
@@ -83,9 +94,7 @@ class Moves:
             return
         groups = [g for g in self.infos.swaps_from.get(state, ()) if self._wanted(g.action[2])]
         if settled:
-            # An open write of the same value does as well, and leaves the info one for later.
-            writes, waiting = self.window.writes, self.now & ~done
-            groups += [g for g in self._useful_infos if not writes.get(g.action[2], 0) & waiting]
+            groups += self._useful_infos(self.now & ~done)
         groups += self.infos.stepped
         self.budget.spend(1 + len(groups) // 8)
         for group in groups:
@@ -124,8 +133,7 @@ class Moves:
             sources is None or value in sources or self.window.reads.get(value, 0) & self.open > 0
         )
 
-    @cached_property
-    def _sources(self) -> dict[Hashable, None] | None:
+    def _find_sources(self) -> dict[Hashable, None] | None:
         """The values that are worth writing before the target, or None if any might be.
 
         A write that only reads observe is not among them, as it can be hidden when they return.
@@ -140,15 +148,14 @@ class Moves:
             sources.update(self.infos.leading_to(needed, self.horizon))
         return sources
 
-    @cached_property
-    def _useful_writes(self) -> list[int]:
+    def _find_useful_writes(self) -> list[int]:
         writes, sources = self.window.writes, self._sources
         values = [v for v in writes if v is not UNSEEN] if sources is None else sources
         masks = [mask for value in values if (mask := writes.get(value, 0) & self.open)]
         return [*masks, self.target] if self.action[0] == WRITE else masks
 
-    @cached_property
-    def _useful_infos(self) -> list[InfoClass]:
-        writes = self.infos.writes
-        values = writes if self._sources is None else self._sources
-        return [writes[v] for v in values if v in writes and writes[v].members[0] <= self.horizon]
+    def _useful_infos(self, waiting: int) -> list[InfoClass]:
+        """An open write of the same value does as well, and leaves the info one for later."""
+        infos, writes = self.infos.writes, self.window.writes
+        values = infos if self._sources is None else self._sources
+        return [infos[v] for v in values if v in infos and not writes.get(v, 0) & waiting]

@@ -1,6 +1,6 @@
 """A place in one key's history, with the configurations that got there and a way back."""
 
-from bisect import bisect_right
+from collections import deque
 from functools import cached_property
 
 from raftlab.checker.budget import Budget
@@ -10,6 +10,13 @@ from raftlab.checker.search.greedy import run_greedily
 from raftlab.checker.search.infos import InfoPool
 from raftlab.checker.search.moves import Moves
 from raftlab.checker.search.window import Config, Schedule, Start, Window
+
+_NEAR_ENOUGH = 8
+_RECENT_PLACES = 64
+_CONFIGS_PER_PLACE = 64
+
+# (rank, where its window starts, configurations)
+_Place = tuple[int, Start, list[Config]]
 
 
 class Sweep:
@@ -23,8 +30,9 @@ class Sweep:
         self.exact = True
         self._frontier: list[Config] = [(machine.initial, 0, 0, -1, 0, None)]
         self._window = Window(self.schedule, Start())
-        self._checkpoints = [(Start(), self._frontier[0])]
-        self._last_exact = 0, Start(), self._frontier
+        self._last_exact: _Place = 0, Start(), self._frontier
+        self._window_starts: list[_Place] = []
+        self._recent: deque[_Place] = deque(maxlen=_RECENT_PLACES)
 
     @cached_property
     def _infos(self) -> InfoPool:
@@ -55,38 +63,43 @@ class Sweep:
         """Advance up to `width` configurations. On failure, none got past `rank`."""
         while self.rank < stop:
             window = self._current_window()
-            moves = Moves(window, self.rank - window.base, self._infos, self.budget)
-            frontier, complete = pass_return(moves, self._frontier, width)
-            self.exact &= complete
+            offset = self.rank - window.base
+            frontier = [window.take_reads(config, offset) for config in self._frontier]
+            if not all(config[1] >> offset & 1 for config in frontier):
+                moves = Moves(window, offset, self._infos, self.budget)
+                frontier, complete = pass_return(moves, frontier, width)
+                self.exact &= complete
             if not frontier:
                 return False
             self.rank, self._frontier = self.rank + 1, frontier
+            self._recent.append((self.rank, window.start, frontier[:_CONFIGS_PER_PLACE]))
             if self.exact:
                 self._last_exact = self.rank, window.start, frontier
         return True
 
     def rewind(self, rank: int) -> None:
         """Go back to about this rank, but never behind the last place that was exact."""
-        exact_rank, start, frontier = self._last_exact
-        self.exact = rank <= exact_rank
-        base = start.base if self.exact else rank
-        del self._checkpoints[bisect_right(self._checkpoints, base, key=lambda c: c[0].base) :]
-        if self.exact:
-            self.rank, self._frontier = exact_rank, frontier
-        else:
-            start, config = self._checkpoints[-1]
-            self.rank, self._frontier = start.base, [config]
+        rank = max(rank, self._last_exact[0])
+        candidates = [self._last_exact]
+        for places in self._recent, self._window_starts:
+            while places and places[-1][0] > rank:
+                places.pop()
+            if places:
+                candidates.append(places[-1])
+        place = max(candidates, key=lambda place: place[0])
+        self.exact = place is self._last_exact
+        self.rank, start, self._frontier = place
         if self._window.base != start.base:
             self._window = Window(self.schedule, start)
-        if not self.exact:
-            self.go_narrow(rank)
+        if rank - self.rank > _NEAR_ENOUGH:
+            self.follow_rules_of_thumb(rank)
 
     def _current_window(self) -> Window:
         window = self._window
         if self.rank == window.base + window.size:
             self._frontier = [window.carry(config) for config in self._frontier]
             self._window = Window(self.schedule, window.following)
-            self._checkpoints.append((window.following, self._frontier[0]))
+            self._window_starts.append((self.rank, window.following, self._frontier[:4]))
         return self._window
 
     def order(self) -> Order:

@@ -21,9 +21,8 @@ class Schedule:
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        self.calls = [op.call for op in machine.operations]
-        self.calls.append(NEVER)
-        self.returns = returns = [op.ret for op in machine.operations]
+        self.calls = [*machine.calls, NEVER]
+        self.returns = returns = machine.returns
         self.due = sorted(range(len(returns)), key=returns.__getitem__)
         self.ranks = sorted(range(len(returns)), key=self.due.__getitem__)
         del self.due[len(returns) - returns.count(NEVER) :]
@@ -109,6 +108,11 @@ class Window:
             if mask & among and self.machine.step(state, action) is not ILLEGAL:
                 suited |= mask
         return suited & among
+
+    def take_reads(self, config: Config, offset: int) -> Config:
+        state, done, covered, horizon, spent, trail = config
+        done |= self.satisfied(state, self.called[offset] & ~done)
+        return state, done, covered, horizon, spent, trail
 
     def lowest_read(self, done: int) -> tuple[Any, int]:
         """For a state that only grows: the lowest value still to be read, and who reads it."""

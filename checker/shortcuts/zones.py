@@ -5,88 +5,102 @@ form a *cluster*, which any legal order keeps together. Cluster a must precede c
 first return is before b's last call, and an order exists unless two must precede each other.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Hashable
-from typing import NamedTuple
 
 from raftlab.checker.machine import READ, SWAP, WRITE, Conflict, Machine, Order
 from raftlab.checker.operation import NEVER
 
-
-class _Cluster(NamedTuple):
-    first_return: int
-    last_call: int
-    members: list[int]
+# (where it starts, first return, last call, members). It spans the time from its first return to
+# its last call. If that is negative its members all overlap, and it shrinks to its last call.
+_Cluster = tuple[int, int, int, list[int]]
+# For each observed value: its reads in the order of their calls, and the swaps from it.
+_Observers = dict[Hashable, list[int]]
 
 
 def decide_by_zones(machine: Machine) -> Order | Conflict | None:
     """For machines that only READ, WRITE and SWAP. None if an observed value has two writers."""
     actions = machine.actions
-    writers: defaultdict[Hashable, list[int]] = defaultdict(list)
-    for index, (kind, _, gives) in enumerate(actions):
-        if kind != READ:
-            writers[gives].append(index)
-    needed = [index for index, op in enumerate(machine.operations) if op.ret != NEVER]
-    observers: defaultdict[Hashable, list[int]] = defaultdict(list)
-    for index in needed:  # Grows by the info operations that were observed. The rest can go.
+    written = [machine.initial, *[gives for kind, _, gives in actions if kind != READ]]
+    if len(set(written)) < len(written):
+        counts = Counter(written)
+        if any(counts[needs] > 1 for kind, needs, _ in actions if kind != WRITE):
+            return None
+    roots: list[int] = []
+    reads: _Observers = {}
+    swaps: _Observers = {}
+    for index in _needed(machine):
         kind, needs, _ = actions[index]
         if kind == WRITE:
-            continue
-        if needs not in observers:
-            if len(writers[needs]) + (needs == machine.initial) > 1:
-                return None
-            needed += [w for w in writers[needs] if machine.operations[w].ret == NEVER]
-        observers[needs].append(index)
-    roots = [None, *(index for index in needed if actions[index][0] == WRITE)]
+            roots.append(index)
+        else:
+            (swaps if kind == SWAP else reads).setdefault(needs, []).append(index)
     clusters = []
-    for root in roots:
-        cluster = _gather(machine, root, observers)
+    for root in [None, *roots]:
+        cluster = _gather(machine, root, reads, swaps)
         if isinstance(cluster, Conflict):
             return cluster
         clusters.append(cluster)
-    if observers:  # No write leads to these values: they are unwritten, or a ring of cas.
-        return _conflict(machine, [index for group in observers.values() for index in group])
+    if reads or swaps:  # No write leads to these values: they are unwritten, or a ring of cas.
+        return _conflict(
+            machine, [i for group in (*reads.values(), *swaps.values()) for i in group]
+        )
     return _arrange(machine, clusters)
 
 
+def _needed(machine: Machine) -> list[int]:
+    """All that must have happened: an info operation must only if something saw its value."""
+    actions, returns = machine.actions, machine.returns
+    if NEVER not in returns:
+        return list(range(len(actions)))
+    needed = [index for index, ret in enumerate(returns) if ret != NEVER]
+    unseen = {actions[index][2]: index for index, ret in enumerate(returns) if ret == NEVER}
+    for index in needed:
+        kind, needs, _ = actions[index]
+        if kind != WRITE and needs in unseen:
+            needed.append(unseen.pop(needs))
+    return needed
+
+
 def _gather(
-    machine: Machine, root: int | None, observers: dict[Hashable, list[int]]
+    machine: Machine, root: int | None, reads: _Observers, swaps: _Observers
 ) -> _Cluster | Conflict:
     """The cluster of a write, or of the initial state, in the only order that it can have."""
-    operations, actions = machine.operations, machine.actions
+    actions, calls, returns = machine.actions, machine.calls, machine.returns
     members = [] if root is None else [root]
     value = machine.initial if root is None else actions[root][2]
-    while group := observers.pop(value, None):
-        swaps = [index for index in group if actions[index][0] == SWAP]
-        if len(swaps) > 1:
-            return _conflict(machine, members + swaps)
-        members += [index for index in group if actions[index][0] == READ] + swaps
-        if not swaps:
+    while True:
+        members += reads.pop(value, ())
+        if value not in swaps:
             break
-        value = actions[swaps[0]][2]
+        rivals = swaps.pop(value)
+        members += rivals
+        if len(rivals) > 1:
+            return _conflict(machine, rivals)
+        value = actions[rivals[0]][2]
     first_return, last_call = -2 if root is None else NEVER, -1
     for index in members:
-        op = operations[index]
-        if op.ret < last_call:
-            return _conflict(machine, members)
-        first_return, last_call = min(first_return, op.ret), max(last_call, op.call)
-    return _Cluster(first_return, last_call, members)
+        if returns[index] < last_call:
+            return Conflict(index, members)
+        if returns[index] < first_return:
+            first_return = returns[index]
+        if calls[index] > last_call:
+            last_call = calls[index]
+    return min(first_return, last_call), first_return, last_call, members
 
 
 def _arrange(machine: Machine, clusters: list[_Cluster]) -> Order | Conflict:
-    # A cluster whose operations all overlap can shrink to its last call. Any other spans the time
-    # from its first return to its last call, and nothing else fits wholly inside that.
-    ordered = sorted(clusters, key=lambda cluster: min(cluster.first_return, cluster.last_call))
-    holder = ordered[0]
-    for cluster in ordered[1:]:
-        if cluster.first_return < holder.last_call:
-            return _conflict(machine, holder.members + cluster.members)
-        if cluster.last_call > holder.last_call:
-            holder = cluster
-    return [i for cluster in ordered for i in cluster.members if machine.actions[i][0] != READ]
+    clusters.sort()
+    busy_until, holders = -1, list[int]()
+    for _, first_return, last_call, members in clusters:
+        if 0 <= first_return < busy_until:
+            return Conflict(min(members, key=machine.returns.__getitem__), holders + members)
+        if last_call > busy_until:
+            busy_until, holders = last_call, members
+    actions = machine.actions
+    return [index for cluster in clusters for index in cluster[3] if actions[index][0] != READ]
 
 
 def _conflict(machine: Machine, suspects: list[int]) -> Conflict:
-    operations = machine.operations
-    culprit = max(suspects, key=lambda i: (operations[i].ret != NEVER, operations[i].call))
+    culprit = max(suspects, key=lambda index: (machine.returns[index] != NEVER, index))
     return Conflict(culprit, suspects)
