@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, cast
 from raftlab.checker.budget import DEFAULT_MEMORY_MB, Budget, Exhausted
 from raftlab.checker.formats.reader import read_batches
 from raftlab.checker.hint import complete_order, hinted_updates
-from raftlab.checker.history import pair, split_by_key, to_events, unpack_key_tuples
+from raftlab.checker.history import in_batches, pair, split_by_key, unpack_key_tuples
 from raftlab.checker.machine import Machine
 from raftlab.checker.models import registry
 from raftlab.checker.models.custom import Custom, Model
@@ -68,8 +68,7 @@ def _load(history: History, budget: Budget, result: Result) -> list[Operation]:
     records = history if isinstance(history, list) else list(history)
     if records and is_timed(records[0]):
         return from_times(records)
-    lines = range(1, len(records) + 1)
-    return pair([(lines, to_events(records, lines))])
+    return pair(_clocked(in_batches(enumerate(records, 1)), budget, result))
 
 
 def _clocked(batches: Iterator[Batch], budget: Budget, result: Result) -> Iterator[Batch]:

@@ -33,7 +33,8 @@ def explain(machine: Machine, conflict: Conflict) -> Explanation:
     if conflict.reason is None:
         suspects = _Narrowing(machine).run(conflict)
         observers = [i for i in suspects if machine.actions[i][0] not in (WRITE, EXTEND)]
-        culprit = max(observers or suspects, key=machine.returns.__getitem__)
+        if len(suspects) <= _LISTED or culprit not in suspects:
+            culprit = max(observers or suspects, key=machine.returns.__getitem__)
     core = [operations[index] for index in suspects]
     excerpt = [operations[index] for index in _with_background(machine, set(suspects))]
     return Explanation(operations[culprit], core, excerpt, conflict.reason)

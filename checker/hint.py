@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Hashable, Mapping
 from itertools import accumulate
 
-from raftlab.checker.machine import ILLEGAL, QUERY, READ, UNSEEN, Action, Machine, Order
+from raftlab.checker.machine import ILLEGAL, QUERY, READ, UNSEEN, Machine, Order
 from raftlab.checker.operation import NEVER
 
 
@@ -22,7 +22,7 @@ def complete_order(machine: Machine, updates: Order) -> list[int] | None:
     goes to the first state that suits it, behind all that returned before its call.
     """
     calls, returns, actions = machine.calls, machine.returns, machine.actions
-    places = [-1] * len(calls)
+    step, places = machine.step, [-1] * len(calls)
     states, applied = _replay(machine, updates)
     for number, index in enumerate(applied):
         places[index] = 2 * number + 1
@@ -38,13 +38,17 @@ def complete_order(machine: Machine, updates: Order) -> list[int] | None:
             if places[moment] < floor and (places[moment] > 0 or returns[moment] != NEVER):
                 return None
             continue
-        number: int | None = (floor + 1) // 2
-        if kind != READ or states[number] != needs:
-            last = bisect_left(latest_calls, returns[moment])
-            number = _first_suited(machine, action, states, number, last)
-        if number is None:
+        first = (floor + 1) // 2
+        if kind == READ and states[first] == needs:
+            places[moment] = 2 * first
+            continue
+        last = bisect_left(latest_calls, returns[moment])
+        for number in range(first, last + 1):
+            if step(states[number], action) is not ILLEGAL:
+                places[moment] = 2 * number
+                break
+        else:
             return None
-        places[moment] = 2 * number
     return sorted(range(len(places)), key=places.__getitem__)[places.count(-1) :]
 
 
@@ -53,7 +57,7 @@ def _replay(machine: Machine, updates: Order) -> tuple[list[Hashable], Order]:
     step, actions = machine.step, machine.actions
     # States can be large, so only those that some read could match are kept.
     wanted = {needs: needs for kind, needs, _ in actions if kind == READ}
-    keep_all = any(action[0] == QUERY for action in actions) if not wanted else False
+    keep_all = QUERY in [action[0] for action in actions]
     state = machine.initial
     states, applied = [state], []
     for index in updates:
@@ -62,12 +66,3 @@ def _replay(machine: Machine, updates: Order) -> tuple[list[Hashable], Order]:
             states.append(state if keep_all else wanted.get(state, UNSEEN))
             applied.append(index)
     return states, applied
-
-
-def _first_suited(
-    machine: Machine, action: Action, states: list[Hashable], first: int, last: int
-) -> int | None:
-    for number in range(first, last + 1):
-        if machine.step(states[number], action) is not ILLEGAL:
-            return number
-    return None

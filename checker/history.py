@@ -1,7 +1,8 @@
 """From events to operations: pairing calls with returns, and splitting by key."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -9,8 +10,16 @@ import msgspec
 from raftlab.checker.operation import BadHistory, Batch, Event, Operation
 from raftlab.checker.values import SCALARS, freeze, is_pair, show
 
+EVENTS_PER_BATCH = 2000
 NEMESIS = ("nemesis", ":nemesis")
 _OBSERVERS = ("read", "get", "dequeue")
+
+
+def in_batches(numbered: Iterator[tuple[int, Any]]) -> Iterator[Batch]:
+    """Events from records and their lines, in batches between which a timeout can strike."""
+    while batch := list(islice(numbered, EVENTS_PER_BATCH)):
+        lines, records = zip(*batch, strict=True)
+        yield lines, to_events(records, lines)
 
 
 def to_events(records: Sequence[Any], lines: Iterable[int]) -> list[Event]:
@@ -85,9 +94,9 @@ def unpack_key_tuples(operations: list[Operation]) -> None:
     """Where every value is one of Jepsen's `[key value]` tuples, move the keys to `key`."""
     if not all(map(_carries_tuple, operations)):
         return
-    # Pairs may be plain values too. What tells tuples apart is a read called as `[key nil]`.
+    # Pairs may be plain values too. A read called as `[key nil]` tells them apart, as does a cas.
     asked = [op.value[1] for op in operations if op.f in _OBSERVERS]
-    if asked and None not in asked:
+    if asked and None not in asked and not any(op.f == "cas" for op in operations):
         return
     for op in operations:
         op.key, op.value = op.value

@@ -1,7 +1,8 @@
 """What the search knows of a model: one key's operations, each reduced to an action."""
 
 import enum
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from copy import copy
 from typing import Any, Final, NamedTuple
 
 from msgspec.structs import replace
@@ -28,7 +29,7 @@ READ: Final = 0  # The state must equal `needs`, and stays.
 QUERY: Final = 1  # `step` says whether it is legal; the state stays.
 WRITE: Final = 2  # The state becomes `gives`, whatever it was.
 SWAP: Final = 3  # The state must equal `needs`, and becomes `gives`.
-EXTEND: Final = 4  # Always legal; `step` gives the next state.
+EXTEND: Final = 4  # `step` gives the next state. It observes nothing, so a WRITE can hide it.
 UPDATE: Final = 5  # `step` decides everything.
 
 # Operations are named by their index in `Machine.operations`. An order lists only the updates
@@ -100,6 +101,10 @@ class Machine:
         """
         yield self, True
 
+    def prerequisite(self, state: Any, action: Action, is_open: Callable[[Action], bool]) -> Action:
+        """What had best happen next if this action is due. It only guides the search."""
+        return action
+
     def leads_to(self, state: Any, needs: Any) -> bool:
         """Whether EXTEND actions might turn the state into `needs`. It only guides the search."""
         return True
@@ -130,6 +135,11 @@ class Machine:
             if index in suspects or (op.call < end and self.actions[index][0] > QUERY)
         ]
         return self.rebuild(kept)
+
+    def only(self, indices: list[int]) -> "Machine":
+        part = copy(self)
+        part.keep_only(indices)
+        return part
 
     def keep_only(self, indices: list[int]) -> None:
         self.operations = [self.operations[index] for index in indices]

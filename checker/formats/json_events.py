@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
-from raftlab.checker.history import to_events
+from raftlab.checker.history import EVENTS_PER_BATCH, to_events
 from raftlab.checker.operation import BadHistory, Batch, Event
 from raftlab.checker.values import TOO_DEEP
 
-_EVENTS_PER_BATCH = 2000
 _FAULTS = (msgspec.DecodeError, UnicodeError, RecursionError)
 _decode_event = msgspec.json.Decoder(Event).decode
 
@@ -30,8 +29,8 @@ def read_json_array(text: str) -> Iterator[Batch]:
         offset = int(place[1]) if place else _deepest(data, error)
         raise BadHistory(_cause(error), data.count(b"\n", 0, offset) + 1) from None
     line, offset = 1, 0
-    for first in range(0, len(elements), _EVENTS_PER_BATCH):
-        texts = [bytes(element) for element in elements[first : first + _EVENTS_PER_BATCH]]
+    for first in range(0, len(elements), EVENTS_PER_BATCH):
+        texts = [bytes(element) for element in elements[first : first + EVENTS_PER_BATCH]]
         lines = []
         for element in texts:
             start = data.find(element, offset)

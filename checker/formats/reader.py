@@ -2,18 +2,17 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import Any, BinaryIO
+from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO
 
 from raftlab.checker.formats.edn import read_edn
 from raftlab.checker.formats.jepsen_log import read_log
 from raftlab.checker.formats.json_events import read_json_array, read_json_lines
-from raftlab.checker.history import to_events
+from raftlab.checker.history import in_batches
 from raftlab.checker.operation import Batch
 
 _CHUNK_CHARACTERS = 1 << 17
-_RECORDS_PER_BATCH = 2000
 
 _JSON_LINES = re.compile(r'\s*\{\s*"')
 _JSON_ARRAY = re.compile(r'\s*\[\s*\{\s*"')
@@ -36,16 +35,9 @@ def read_batches(stream: BinaryIO) -> Iterator[Batch]:
         elif _JSON_ARRAY.match(beginning):
             yield from read_json_array("".join(map("".join, whole)))
         elif _EDN.match(beginning):
-            yield from _batched(read_edn(map("".join, whole)))
+            yield from in_batches(read_edn(map("".join, whole)))
         else:
-            yield from _batched(read_log(chain.from_iterable(whole)))
+            yield from in_batches(read_log(chain.from_iterable(whole)))
     finally:
         if not text.closed:
             text.detach()  # The stream is the caller's to close.
-
-
-def _batched(numbered: Iterable[tuple[int, Any]]) -> Iterator[Batch]:
-    numbered = iter(numbered)
-    while batch := list(islice(numbered, _RECORDS_PER_BATCH)):
-        lines, records = zip(*batch, strict=True)
-        yield lines, to_events(records, lines)

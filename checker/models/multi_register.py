@@ -1,12 +1,15 @@
 """Several registers, read and written together in transactions."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
+from raftlab.checker.budget import Budget
 from raftlab.checker.machine import EXTEND, ILLEGAL, QUERY, UPDATE, Action, Machine
+from raftlab.checker.models.cells import with_recent_writers
 from raftlab.checker.operation import Operation
 from raftlab.checker.values import freeze, show
 
+_Step = tuple[bool, int, Hashable]
 _WRITES = {"read": False, "r": False, "write": True, "w": True}
 
 
@@ -14,7 +17,6 @@ class MultiRegister(Machine):
     """A state is a tuple of values. An action holds its steps, each (writes, register, value)."""
 
     def __init__(self, operations: list[Operation], initial: Any) -> None:
-        self._given = initial
         self._numbers: dict[Hashable, int] = {}
         super().__init__(operations, None)
         values = {freeze(name): freeze(value) for name, value in initial.items()}
@@ -24,13 +26,9 @@ class MultiRegister(Machine):
     def action(self, op: Operation) -> Action:
         known = op.outcome == "ok"
         steps = self._steps(op.result if known and op.result is not None else op.value)
-        if not known:
-            steps = [step for step in steps if step[0]]
-        writes = [step[0] for step in steps]
-        kind = QUERY if not any(writes) else EXTEND if all(writes) else UPDATE
-        return kind, tuple(steps), None
+        return _action([step for step in steps if known or step[0]])
 
-    def _steps(self, value: Any) -> list[tuple[bool, int, Hashable]]:
+    def _steps(self, value: Any) -> list[_Step]:
         if not isinstance(value, list | tuple):
             raise ValueError(f"txn needs a list of [f, register, value], not {show(value)}")
         steps = []
@@ -52,5 +50,20 @@ class MultiRegister(Machine):
                 return ILLEGAL
         return tuple(values)
 
-    def rebuild(self, operations: list[Operation]) -> Machine:
-        return MultiRegister(operations, self._given)
+    def slice(self, suspects: Collection[int], budget: Budget) -> Machine:
+        """The suspects, and the writes that they could see. What those writers read is left out."""
+        budget.spend(len(self.actions) // 4)
+        read = {step[1] for index in suspects for step in self.actions[index][1] if not step[0]}
+        indices = with_recent_writers(
+            self, suspects, read, lambda i: [step[1] for step in self.actions[i][1] if step[0]]
+        )
+        part = self.only(indices)
+        for at, index in enumerate(indices):
+            if index not in suspects:
+                part.actions[at] = _action([step for step in self.actions[index][1] if step[0]])
+        return part
+
+
+def _action(steps: list[_Step]) -> Action:
+    writes = [step[0] for step in steps]
+    return QUERY if not any(writes) else EXTEND if all(writes) else UPDATE, tuple(steps), None

@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
 from raftlab.checker.budget import Budget
-from raftlab.checker.machine import ILLEGAL, UPDATE, Action, Machine
+from raftlab.checker.machine import EXTEND, ILLEGAL, QUERY, UPDATE, Action, Machine
 from raftlab.checker.operation import NEVER, Operation
 from raftlab.checker.values import freeze
 
@@ -37,6 +37,7 @@ class Queue(Machine):
         unique = [value for value, count in put.items() if count == 1]
         in_turn = sorted((v for v in unique if v in taken), key=lambda v: taken[v][0].ret)
         returns = [taken[value][0].ret for value in in_turn]
+        self._in_turn = in_turn
         self._turns = {value: turn for turn, value in enumerate(in_turn)}
         self._waits_for = {
             value: bisect_left(returns, taken[value][0].call if value in taken else first_unknown)
@@ -56,10 +57,12 @@ class Queue(Machine):
 
     def action(self, op: Operation) -> Action:
         if op.f == "dequeue":
-            return UPDATE, _DEQUEUE if op.outcome == "ok" else _DEQUEUE_UNKNOWN, freeze(op.result)
+            if op.outcome != "ok":
+                return UPDATE, _DEQUEUE_UNKNOWN, None
+            return QUERY if op.result is None else UPDATE, _DEQUEUE, freeze(op.result)
         if op.value is None:
             raise ValueError("nil cannot be enqueued, since a dequeue of nil means an empty queue")
-        return UPDATE, _ENQUEUE, freeze(op.value)
+        return EXTEND, _ENQUEUE, freeze(op.value)
 
     def step(self, state: Any, action: Action) -> Any:
         contents, turn, ahead = state
@@ -75,6 +78,18 @@ class Queue(Machine):
             while ahead & 1:
                 turn, ahead = turn + 1, ahead >> 1
         return (*contents, value), turn, ahead
+
+    def prerequisite(self, state: Any, action: Action, is_open: Callable[[Action], bool]) -> Action:
+        """Dequeue as early as possible, and enqueue as late as the turns allow."""
+        contents, turn, _ = state
+        _, what, value = action
+        if contents and is_open(head := (UPDATE, _DEQUEUE, contents[0])):
+            return head
+        if what == _DEQUEUE and contents:
+            return action if contents[0] in self._turns else (UPDATE, _DEQUEUE_UNKNOWN, None)
+        if self._waits_for.get(value, 0) > turn:
+            value = self._in_turn[turn]
+        return EXTEND, _ENQUEUE, value
 
     def rebuild(self, operations: list[Operation]) -> Machine:
         return Queue(operations, self._initial_contents)

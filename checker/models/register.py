@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable
-from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -38,8 +37,7 @@ class Register(Machine):
                 budget.spend(1 + len(writers) // 4 + len(self.actions) // 512)
                 kept.update(writers)
         indices = sorted(kept)
-        part = copy(self)
-        part.keep_only(indices)
+        part = self.only(indices)
         for at, index in enumerate(indices):
             # What a mere writer swapped from is left out, so it must not be asked for.
             kind, _, gives = part.actions[at]

@@ -5,6 +5,7 @@ from typing import Any
 
 from raftlab.checker.budget import Budget
 from raftlab.checker.machine import EXTEND, READ, Action, Conflict, Machine, Order
+from raftlab.checker.models.cells import with_recent_writers
 from raftlab.checker.operation import Operation
 from raftlab.checker.shortcuts.growth import bits, decide_growing_set
 from raftlab.checker.values import SCALARS, freeze, show
@@ -55,5 +56,5 @@ class Set(Machine):
             kind, elements, number = self.actions[index]
             mask |= elements if kind == READ else 1 << number
         touched = set(bits(mask))
-        pairs = enumerate(zip(self.operations, self.actions, strict=True))
-        return self.rebuild([op for i, (op, a) in pairs if i in suspects or a[2] in touched])
+        indices = with_recent_writers(self, suspects, touched, lambda i: self.actions[i][2:])
+        return self.rebuild([self.operations[index] for index in indices])

@@ -1,5 +1,6 @@
 """Carry a set of configurations past one return."""
 
+from collections import deque
 from collections.abc import Hashable, Iterable
 
 from raftlab.checker.search.moves import Moves, Node
@@ -56,15 +57,18 @@ class _Expansion:
                     self.postpone(self._moves.uncertain(node), cost + 1)
 
     def _explore(self, roots: list[Node]) -> list[Node]:
-        """One move from every root, then depth first, within limits that grow with the width."""
+        """One move from every root, then further moves, within limits that grow with the width."""
         max_nodes = _SPARE_NODES + _NODES_PER_CONFIG * self._width
         max_found = len(self.found) + 4 * self._width
         visited = roots[:max_nodes]
-        stack = [child for root in visited for child in self._children(root)][::-1]
-        while stack and len(visited) < max_nodes and len(self.found) < max_found:
-            visited.append(stack.pop())
-            stack += self._children(visited[-1])[::-1]
-        if stack or len(roots) > max_nodes:
+        queue = deque([child for root in visited for child in self._children(root)])
+        while queue and len(visited) < max_nodes and len(self.found) < max_found:
+            visited.append(queue.popleft())
+            if self._moves.machine.grows:  # Sums are reached by depth, and overshooting ends it.
+                queue.extendleft(self._children(visited[-1])[::-1])
+            else:
+                queue += self._children(visited[-1])
+        if queue or len(roots) > max_nodes:
             self.complete = False
         return visited
 
@@ -93,13 +97,12 @@ class _Expansion:
 def _ranked(moves: Moves, configs: list[Config]) -> list[Config]:
     """The most promising first: few info operations spent, little owed, and writes in reserve."""
     window = moves.window
-    debts = window.read_mask | window.swap_mask
-    if not window.machine.commutes:
-        debts |= window.extend_mask
+    # Writes are worth keeping in reserve. So are other blind updates, unless a write can hide them.
+    reserve = window.write_mask or window.extend_mask
 
     def rank(config: Config) -> tuple[bool, int, int, int]:
         state, done, covered, _, spent, _ = config
-        merit = (done & debts).bit_count() - (done & ~debts).bit_count()
+        merit = (done & ~reserve).bit_count() - (done & reserve).bit_count()
         return (
             not moves.is_promising(state, done),
             spent.bit_count(),

@@ -34,7 +34,7 @@ class InfoPool:
         self.writes: dict[Hashable, InfoClass] = {}
         self.swaps_from: dict[Hashable, list[InfoClass]] = {}
         self.swaps_to: dict[Hashable, list[InfoClass]] = {}
-        self.stepped: list[InfoClass] = []
+        self.stepped: dict[Action, InfoClass] = {}
         first_bit = 0
         for action, members in groups.items():
             group = InfoClass(action, members, first_bit)
@@ -48,7 +48,7 @@ class InfoPool:
                 self.swaps_from.setdefault(needs, []).append(group)
                 self.swaps_to.setdefault(gives, []).append(group)
             else:
-                self.stepped.append(group)
+                self.stepped[action] = group
 
     def leading_to(self, wanted: list[Hashable], horizon: int) -> dict[Hashable, None]:
         """The values from which a chain of info swaps reaches a wanted one, in a fixed order."""

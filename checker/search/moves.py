@@ -95,7 +95,7 @@ class Moves:
         groups = [g for g in self.infos.swaps_from.get(state, ()) if self._wanted(g.action[2])]
         if settled:
             groups += self._useful_infos(self.now & ~done)
-        groups += self.infos.stepped
+        groups += self.infos.stepped.values()
         self.budget.spend(1 + len(groups) // 8)
         for group in groups:
             taken = group.take(spent, self.horizon)

@@ -45,7 +45,9 @@ class Sweep:
             window = self._current_window()
             limit = min(window.size, stop - window.base)
             first = self.rank - window.base
-            offset, config = run_greedily(window, first, limit, self._frontier[0], self.budget)
+            offset, config = run_greedily(
+                window, first, limit, self._frontier[0], lambda: self._infos, self.budget
+            )
             self.budget.spend((offset - first) // 4)
             self.rank, self._frontier = window.base + offset, [config]
             if offset < limit:

@@ -139,9 +139,5 @@ class Window:
         return sum(self.writes.values())
 
     @cached_property
-    def swap_mask(self) -> int:
-        return sum(self.swaps.values())
-
-    @cached_property
     def extend_mask(self) -> int:
         return sum(mask for action, mask in self.stepped.items() if action[0] == EXTEND)
