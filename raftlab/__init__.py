@@ -4,6 +4,17 @@ from importlib import import_module
 
 # Names load on first use, so that `raftlab check` never pays for trio.
 _HOMES: dict[str, str] = {
+    "connect": "raftlab.client",
+    "Store": "raftlab.client",
+    "connect_blocking": "raftlab.blocking",
+    "BlockingStore": "raftlab.blocking",
+    "CallFailed": "raftlab.transport.tcp.caller",
+    "DidNotHappen": "raftlab.transport.tcp.caller",
+    "MayHaveHappened": "raftlab.transport.tcp.caller",
+    "Tls": "raftlab.transport.tcp.tls",
+    "BadInput": "raftlab.transport.errors",
+    "StateMachine": "raftlab.node.machine",
+    "Refusal": "raftlab.node.machine",
     "check": "raftlab.checker.api",
     "Result": "raftlab.checker.result",
     "Operation": "raftlab.checker.operation",

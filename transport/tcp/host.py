@@ -54,6 +54,7 @@ class Host:
         codec: Codec,
         *,
         cluster_id: str = "",
+        application: str = "",
         storage: Storage | None = None,
         routes: Mapping[str, str] | None = None,
         tls: Tls | None = None,
@@ -73,7 +74,8 @@ class Host:
         self._disk: Disk | None = None
         if storage:
             self._disk = Disk(storage, self._poster(DISK), self._poster(DISK_FAILURE))
-        hello = Hello(WIRE_VERSION, cluster_id, node.name, not isinstance(node, Client), seam.life)
+        is_peer = not isinstance(node, Client)
+        hello = Hello(WIRE_VERSION, cluster_id, node.name, is_peer, seam.life, application)
         handled = [kind for kind in codec.kinds.values() if hasattr(node, kind.handler)]
         self.switchboard = Switchboard(
             hello, codec, handled, routes or {}, tls, self._poster(MESSAGE), self._lost

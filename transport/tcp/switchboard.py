@@ -1,6 +1,7 @@
 """Who is reached over which connection: dialling, accepting, and checking who is there."""
 
 import logging
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NoReturn
@@ -45,6 +46,7 @@ class Switchboard:
     ) -> None:
         """`on_message` takes the sender, its life, the serial and the message."""
         self.troubles: dict[str, str] = {}  # why each name could not be reached when last tried
+        self.last_reached: Hello | None = None
         self._hello, self._codec, self._tls = hello, codec, tls
         self._on_message, self._on_lost = on_message, on_lost
         self._from_peers = frozenset(handled)
@@ -100,7 +102,7 @@ class Switchboard:
                 if name in self.troubles:
                     await trio.sleep(REDIAL_SECONDS)
                 with trio.fail_after(GREETING_SECONDS):
-                    other = await self._call(name, connection)
+                    self.last_reached = other = await self._call(name, connection)
                 if self.troubles.pop(name, None):
                     log.info("reached %r", name)
                 await connection.exchange(partial(self._deliver, name, other, None))
@@ -168,6 +170,8 @@ class Switchboard:
             raise Violation(f"wire version {other.version} met version {own.version}")
         if other.cluster != own.cluster and all(each.peer or each.cluster for each in (own, other)):
             raise Violation(f"{own.name} is of cluster {own.cluster!r}, not {other.cluster!r}")
+        if own.peer and other.peer and other.application != own.application:
+            raise Violation(f"{own.name} runs {own.application}, not {other.application}")
 
     def _deliver(
         self, sender: str, other: Hello, caller: Connection | None, serial: int, payload: bytes
@@ -190,12 +194,14 @@ def _refuse(message: Message, other: Hello) -> NoReturn:
 
 def _explain(error: BaseException, connection: Connection) -> str:
     """The reason why a connection ends, which the other side is told if it is to blame."""
-    while inner := error.exceptions[0] if isinstance(error, BaseExceptionGroup) else None:
-        error = inner
+    if isinstance(error, BaseExceptionGroup):
+        return _explain(error.exceptions[0], connection)
+    if isinstance(error, OSError) and error.__cause__:  # trio wraps failures to connect
+        return _explain(error.__cause__, connection)
     if isinstance(error, Violation):
         connection.dismiss(str(error))
     if isinstance(error, trio.TooSlowError):
         return f"no hello within {GREETING_SECONDS} s"
-    if isinstance(error.__cause__, OSError):  # trio wraps the failure of a connection attempt
-        error = error.__cause__
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno)
     return str(error)

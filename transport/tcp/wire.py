@@ -38,6 +38,7 @@ class Hello(msgspec.Struct, frozen=True, tag=True):
     name: str
     peer: bool  # or else a client
     life: int = 0  # tells this process from earlier ones of the same name
+    application: str = ""  # what a server runs, on which peers must agree
 
 
 class Goodbye(msgspec.Struct, frozen=True, tag=True):

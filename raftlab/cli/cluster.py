@@ -1,0 +1,194 @@
+"""`raftlab cluster`: start, inspect and disturb a cluster."""
+
+import signal
+from collections import deque
+from heapq import merge
+from pathlib import Path
+
+import click
+import msgspec
+
+from raftlab.cli.output import complain, json_option, print_json, say
+from raftlab.cli.reaching import Subcommands, contact_options, dir_option, in_trio
+from raftlab.nemesis.cluster import admin
+from raftlab.nemesis.cluster.layout import Layout
+from raftlab.nemesis.cluster.local import DEFAULT_NODES, LocalCluster
+from raftlab.nemesis.cluster.overview import Row, local_rows, remote_rows
+from raftlab.serving.plan import load_machine
+from raftlab.transport.errors import choose
+from raftlab.transport.tcp.caller import Contact
+
+MAX_NODES = 15
+LEADER_SECONDS = 10
+
+nodes_argument = click.argument("nodes", metavar="NODE...", nargs=-1, required=True)
+
+
+@click.group(cls=Subcommands)
+def command() -> None:
+    """Start, inspect and disturb a local cluster. A NODE is n1, n2, ... or `leader`.
+
+    With --address, `status`, `remove` and `transfer` work on any cluster.
+    """
+
+
+async def _named(cluster: LocalCluster, nodes: tuple[str, ...]) -> list[str]:
+    for node in nodes:
+        choose("node", node, {**cluster.layout.current(), "leader": None})
+    names = [await cluster.leader(LEADER_SECONDS) if node == "leader" else node for node in nodes]
+    return list(dict.fromkeys(names))
+
+
+def _show(rows: list[Row], as_json: bool) -> None:
+    if as_json:
+        print_json({"nodes": rows})
+        return
+    table = [[field.upper() for field in Row.__struct_fields__]]
+    for row in rows:
+        table.append(["-" if cell is None else str(cell) for cell in msgspec.structs.astuple(row)])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        say("  ".join(map(str.ljust, cells, widths)).rstrip())
+
+
+@command.command()
+@click.option(
+    "--nodes",
+    type=click.IntRange(1, MAX_NODES),
+    help=f"How many, for a new cluster.  [default: {DEFAULT_NODES}]",
+)
+@click.option("--machine", metavar="FILE.py:NAME", help="Replicate this, not keys and values.")
+@dir_option
+@json_option
+@in_trio
+async def up(nodes: int | None, machine: str | None, folder: Path, as_json: bool) -> None:
+    """Start or resume a cluster, and wait for a leader."""
+    if machine:
+        load_machine(machine)
+    cluster = LocalCluster.found(folder, nodes, machine)
+    for failure in await cluster.up():
+        complain(failure)
+    _show(await local_rows(cluster.layout), as_json)
+
+
+@command.command()
+@contact_options
+@json_option
+@in_trio
+async def status(contact: Contact, folder: Path | None, as_json: bool) -> None:
+    """Show each node's role, term, commit index and lag."""
+    _show(await (local_rows(Layout.load(folder)) if folder else remote_rows(contact)), as_json)
+
+
+@command.command()
+@click.argument("nodes", metavar="[NODE]...", nargs=-1)
+@click.option(
+    "--lines", type=click.IntRange(1, 10**9), default=100, help="The last so many of each."
+)
+@dir_option
+@in_trio
+async def logs(nodes: tuple[str, ...], lines: int, folder: Path) -> None:
+    """Print the nodes' logs, merged by time."""
+    cluster = LocalCluster(folder)
+    tails = []
+    for name in await _named(cluster, nodes) or cluster.layout.members:
+        with cluster.log_of(name).open(errors="replace") as file:
+            tails.append([(line.rstrip(), name) for line in deque(file, lines)])
+    for line, name in merge(*tails):
+        say(f"{name} | {line}")
+
+
+@command.command()
+@nodes_argument
+@dir_option
+@in_trio
+async def kill(nodes: tuple[str, ...], folder: Path) -> None:
+    """End nodes with SIGKILL."""
+    cluster = LocalCluster(folder)
+    names = await _named(cluster, nodes)
+    await cluster.kill(*names)
+    say(f"Killed {', '.join(names)}.")
+
+
+@command.command()
+@nodes_argument
+@dir_option
+@in_trio
+async def restart(nodes: tuple[str, ...], folder: Path) -> None:
+    """Start nodes again from their data."""
+    cluster = LocalCluster(folder)
+    names = await _named(cluster, nodes)
+    await cluster.restart(*names)
+    say(f"Restarted {', '.join(names)}.")
+
+
+async def _signal(folder: Path, nodes: tuple[str, ...], number: int, done: str) -> None:
+    cluster = LocalCluster(folder)
+    for name in await _named(cluster, nodes):
+        cluster.signal(name, number)
+        say(f"{done} {name}.")
+
+
+@command.command()
+@nodes_argument
+@dir_option
+@in_trio
+async def pause(nodes: tuple[str, ...], folder: Path) -> None:
+    """Freeze nodes with SIGSTOP."""
+    await _signal(folder, nodes, signal.SIGSTOP, "Paused")
+
+
+@command.command()
+@nodes_argument
+@dir_option
+@in_trio
+async def resume(nodes: tuple[str, ...], folder: Path) -> None:
+    """Let paused nodes run again."""
+    await _signal(folder, nodes, signal.SIGCONT, "Resumed")
+
+
+@command.command()
+@dir_option
+@json_option
+@in_trio
+async def add(folder: Path, as_json: bool) -> None:
+    """Start one more node, and wait until it has a vote."""
+    cluster = LocalCluster(folder)
+    name = await cluster.add()
+    if not as_json:
+        say(f"Added {name}.")
+    _show(await local_rows(cluster.layout), as_json)
+
+
+@command.command()
+@click.argument("node")
+@contact_options
+@in_trio
+async def remove(node: str, contact: Contact, folder: Path | None) -> None:
+    """Take a node out of the cluster for good."""
+    if folder:
+        cluster = LocalCluster(folder)
+        [node] = await _named(cluster, (node,))
+        await cluster.remove(node, contact.timeout_seconds)
+    else:
+        await admin.remove_member(contact, node)
+    say(f"Removed {node}.")
+
+
+@command.command()
+@click.argument("node")
+@contact_options
+@in_trio
+async def transfer(node: str, contact: Contact, folder: Path | None) -> None:
+    """Make a node the leader."""
+    await admin.transfer_leadership(contact, node)
+    say(f"{node} leads.")
+
+
+@command.command()
+@dir_option
+@in_trio
+async def down(folder: Path) -> None:
+    """Stop every process, and keep the data."""
+    await LocalCluster(folder).down()
+    say(f"Stopped. The data stays in {folder}.")

@@ -1,0 +1,1 @@
+"""One deployed Raft node: what `raftlab serve` runs."""
