@@ -13,6 +13,7 @@ import trio
 from trio.lowlevel import wait_readable, wait_writable
 
 from raftlab.transport.tcp.bell import Bell
+from raftlab.transport.tcp.poller import Poller
 from raftlab.transport.tcp.wire import (
     CONTROL,
     MAX_HELLO_BYTES,
@@ -137,22 +138,38 @@ class Connection:
             if len(data) < _TLS_RECORD_BYTES:
                 return
 
-    async def exchange(self, deliver: Callable[[int, bytes], None]) -> None:
+    def _deliver_frames(self, deliver: Callable[[int, bytes], None]) -> None:
+        while frame := self._framer.pop():
+            self._unheard_pings = 0
+            serial, payload = frame
+            if serial != CONTROL:
+                deliver(serial, payload)
+            elif payload:
+                read_control(payload)
+                raise Violation("a second hello")
+
+    async def exchange(self, poller: Poller, deliver: Callable[[int, bytes], None]) -> None:
         """Carry frames both ways. Ends only by raising a group with the reason."""
+        errors: list[Exception] = []
+        failed = trio.Event()
+
+        def read() -> None:
+            if not errors:
+                try:
+                    self._read()
+                    self._deliver_frames(deliver)
+                except Exception as error:  # it must end this task, and not the poller's
+                    errors.append(error)
+                    failed.set()
+
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._write_backlog)
             nursery.start_soon(self._watch)
-            while True:
-                while frame := self._framer.pop():
-                    self._unheard_pings = 0
-                    serial, payload = frame
-                    if serial != CONTROL:
-                        deliver(serial, payload)
-                    elif payload:
-                        read_control(payload)
-                        raise Violation("a second hello")
-                await wait_readable(self._socket)
-                self._read()
+            self._deliver_frames(deliver)  # those that came with the hello
+            poller.ask_for_pump()
+            with poller.watching(self._socket, read):
+                await failed.wait()
+            raise errors.pop()
 
     async def _watch(self) -> None:
         while max(self._unheard_pings, self._stuck_pings) < PATIENCE_PINGS:

@@ -1,6 +1,9 @@
 """Runs a node's disk requests in a thread. Those that pile up during a sync share the next one."""
 
+import socket
+from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from queue import SimpleQueue
 
 import trio
@@ -8,6 +11,7 @@ import trio
 from raftlab.node.contract import DiskRequest
 from raftlab.transport.errors import BadInput
 from raftlab.transport.storage import Storage
+from raftlab.transport.tcp.poller import Poller
 
 PATIENCE_SECONDS = 60
 
@@ -23,21 +27,29 @@ class Disk:
     ) -> None:
         self._storage, self._on_done, self._on_failure = storage, on_done, on_failure
         self._queue: SimpleQueue[Sequence[DiskRequest]] = SimpleQueue()
+        self._news: deque[Callable[[], None]] = deque()  # from the thread, with a byte for each
         self._started = self._finished = 0  # groups
         self.failed = False
 
     def submit(self, requests: Sequence[DiskRequest]) -> None:
         self._queue.put(requests)
 
-    async def run(self) -> None:
+    async def run(self, poller: Poller) -> None:
         """When cancelled, it finishes what was submitted, after which the storage is free."""
-        async with trio.open_nursery() as nursery:
-            token = trio.lowlevel.current_trio_token()
-            nursery.start_soon(trio.to_thread.run_sync, self._work, token)
-            try:
-                await self._watch()
-            finally:
-                self._queue.put(())
+        ear, mouth = socket.socketpair()
+        with ear, mouth, poller.watching(ear, lambda: self._hear(ear)):
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(trio.to_thread.run_sync, self._work, mouth)
+                try:
+                    await self._watch()
+                    poller.ask_for_pump()
+                    await trio.sleep_forever()
+                finally:
+                    self._queue.put(())
+
+    def _hear(self, ear: socket.socket) -> None:
+        for _ in ear.recv(4096):
+            self._news.popleft()()
 
     async def _watch(self) -> None:
         watched, seconds = self._started, 0
@@ -47,7 +59,7 @@ class Disk:
             watched = self._started
         self._on_failure(f"the disk has not answered for {PATIENCE_SECONDS} s")
 
-    def _work(self, token: trio.lowlevel.TrioToken) -> None:
+    def _work(self, mouth: socket.socket) -> None:
         while True:
             waiting = [self._queue.get()]
             waiting += [self._queue.get() for _ in range(self._queue.qsize())]
@@ -57,12 +69,16 @@ class Disk:
                     results = self._storage.run(group)
                 except (OSError, BadInput) as error:
                     self.failed = True
-                    token.run_sync_soon(self._on_failure, self._describe(error))
+                    self._tell(mouth, partial(self._on_failure, self._describe(error)))
                     return
                 self._finished += 1
-                token.run_sync_soon(self._on_done, results)
+                self._tell(mouth, partial(self._on_done, results))
             if not waiting[-1]:
                 return
+
+    def _tell(self, mouth: socket.socket, news: Callable[[], None]) -> None:
+        self._news.append(news)
+        mouth.send(b".")
 
     def _describe(self, error: Exception) -> str:
         if isinstance(error, OSError):

@@ -21,6 +21,7 @@ from raftlab.transport.codec import Codec
 from raftlab.transport.storage import Storage
 from raftlab.transport.tcp.bell import Bell
 from raftlab.transport.tcp.disk import Disk
+from raftlab.transport.tcp.poller import Poller
 from raftlab.transport.tcp.seam import (
     BATCH_END,
     COMMAND,
@@ -70,7 +71,8 @@ class Host:
         self._outbox: list[Effects] = []
         self._serial = 0
         self._halt_reason: str | None = None
-        self._timers = Timers(seam.clock, self._poster(TIMER))
+        self._timers = Timers(seam.clock, self._fire_timers)
+        self._poller = Poller(self._pump, self._bell.ring)
         self._disk: Disk | None = None
         if storage:
             self._disk = Disk(storage, self._poster(DISK), self._poster(DISK_FAILURE))
@@ -78,7 +80,14 @@ class Host:
         hello = Hello(WIRE_VERSION, cluster_id, node.name, is_peer, seam.life, application)
         handled = [kind for kind in codec.kinds.values() if hasattr(node, kind.handler)]
         self.switchboard = Switchboard(
-            hello, codec, handled, routes or {}, tls, self._poster(MESSAGE), self._lost
+            hello,
+            codec,
+            handled,
+            routes or {},
+            tls,
+            self._poller,
+            self._poster(MESSAGE),
+            self._lost,
         )
         self._inputs: dict[str, Callable[..., None]] = {
             START: node.on_start,
@@ -105,17 +114,19 @@ class Host:
         recovered = self._storage.recover() if self._storage else ((), ())
         self._inbox.insert(0, (START, recovered))
         del recovered  # it may be as large as the whole state
-        async with trio.open_nursery() as nursery:
-            self.switchboard.start(nursery, listeners)
-            nursery.start_soon(self._timers.run)
-            if self._disk:
-                nursery.start_soon(self._disk.run)
-            self._pump()
-            task_status.started()
-            while self._halt_reason is None:
-                await self._bell.wait()
+        with self._poller:
+            async with trio.open_nursery() as nursery:
+                self.switchboard.start(nursery, listeners)
+                nursery.start_soon(self._poller.run)
+                nursery.start_soon(self._timers.run)
+                if self._disk:
+                    nursery.start_soon(self._disk.run, self._poller)
                 self._pump()
-            nursery.cancel_scope.cancel()
+                task_status.started()
+                while self._halt_reason is None:
+                    await self._bell.wait()
+                    self._pump()
+                nursery.cancel_scope.cancel()
         if self._halt_reason is not None:
             raise Halted(self._halt_reason)
 
@@ -125,11 +136,13 @@ class Host:
             self._storage.mark()
 
     def _poster(self, kind: str) -> Callable[..., None]:
-        def post(*details: Any) -> None:
-            self._inbox.append((kind, details))
-            self._bell.ring()
+        return lambda *details: self._inbox.append((kind, details))
 
-        return post
+    def _fire_timers(self, due_us: int) -> None:
+        # After a stall, what waits in the sockets may show that no timeout is called for.
+        self._poller.read_ready()
+        self._inbox.append((TIMER, (due_us,)))
+        self._pump()
 
     def _lost(self, server: str) -> None:
         if isinstance(self.node, Client):
@@ -159,6 +172,10 @@ class Host:
         node = self.node
         try:
             self._inputs[kind](*details)
+        except BaseException as error:
+            # Other tasks may pump before they are cancelled, and a broken node must not go on.
+            self._halt_reason = repr(error)
+            raise
         finally:
             effects = node.effects
             if self._recorder:
@@ -179,6 +196,7 @@ class Host:
                 self.switchboard.learn_route(*observation[1:])
             elif observation[0] == HALTED:
                 self._halt_reason = str(observation[1])
+                self._bell.ring()
 
     def _release_effects(self) -> None:
         outbox, self._outbox = self._outbox, []
@@ -188,7 +206,8 @@ class Host:
             for receiver, message in effects.sends:
                 self._serial += 1
                 if receiver == self.node.name:
-                    self._poster(MESSAGE)(receiver, self._life, self._serial, message)
+                    self._inbox.append((MESSAGE, (receiver, self._life, self._serial, message)))
+                    self._bell.ring()
                 else:
                     self.switchboard.send(receiver, self._serial, message)
         self.switchboard.flush()

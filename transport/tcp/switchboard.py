@@ -13,6 +13,7 @@ from raftlab.transport.codec import Codec, encode
 from raftlab.transport.errors import BadInput
 from raftlab.transport.tcp.address import split_address
 from raftlab.transport.tcp.connection import Connection
+from raftlab.transport.tcp.poller import Poller
 from raftlab.transport.tcp.tls import Tls
 from raftlab.transport.tcp.wire import (
     MAX_FRAME_BYTES,
@@ -41,13 +42,14 @@ class Switchboard:
         handled: Sequence[type[Message]],
         routes: Mapping[str, str],
         tls: Tls | None,
+        poller: Poller,
         on_message: Callable[[str, int, int, Message], None],
         on_lost: Callable[[str], None],
     ) -> None:
         """`on_message` takes the sender, its life, the serial and the message."""
         self.troubles: dict[str, str] = {}  # why each name could not be reached when last tried
         self.last_reached: Hello | None = None
-        self._hello, self._codec, self._tls = hello, codec, tls
+        self._hello, self._codec, self._tls, self._poller = hello, codec, tls, poller
         self._on_message, self._on_lost = on_message, on_lost
         self._from_peers = frozenset(handled)
         self._from_clients = frozenset(kind for kind in handled if kind.public)
@@ -105,7 +107,7 @@ class Switchboard:
                     self.last_reached = other = await self._call(name, connection)
                 if self.troubles.pop(name, None):
                     log.info("reached %r", name)
-                await connection.exchange(partial(self._deliver, name, other, None))
+                await connection.exchange(self._poller, partial(self._deliver, name, other, None))
         except* _ENDINGS as group:
             reason = _explain(group, connection)
             if self.troubles.get(name) != reason:
@@ -137,7 +139,8 @@ class Switchboard:
             connection.attach(stream)
             with trio.fail_after(GREETING_SECONDS):
                 other = await self._admit(connection)
-            await connection.exchange(partial(self._deliver, other.name, other, connection))
+            deliver = partial(self._deliver, other.name, other, connection)
+            await connection.exchange(self._poller, deliver)
         except* _ENDINGS as group:
             refused = other is None or group.subgroup(Violation)
             level = logging.WARNING if refused and not group.subgroup(EOFError) else logging.DEBUG

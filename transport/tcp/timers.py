@@ -1,11 +1,15 @@
 """A node's timers, on the node's own clock."""
 
+import logging
 from collections.abc import Callable, Iterator
 from math import inf
 
 import trio
 
 LONGEST_SLEEP_US = 50_000  # the clock may run fast or jump, so it is read at least this often
+STALL_SECONDS = 0.1
+
+log = logging.getLogger("raftlab.host")
 
 
 class Timers:
@@ -38,13 +42,12 @@ class Timers:
             now_us = self._clock()
             first_us = min(self._deadlines_us.values(), default=inf)
             if first_us <= now_us:
-                # After a stall, what waits in the sockets may show that no timeout is called for.
-                # trio polls them in the first turn, and their readers are done by the second.
-                await trio.lowlevel.checkpoint()
-                await trio.lowlevel.checkpoint()
                 self._on_due(now_us)
                 await trio.lowlevel.checkpoint()
                 continue
             self._waking_us = inf if first_us == inf else min(first_us, now_us + LONGEST_SLEEP_US)
-            with trio.move_on_after((self._waking_us - now_us) / 1e6) as self._sleep:
+            waking = trio.current_time() + (self._waking_us - now_us) / 1e6
+            with trio.move_on_at(waking) as self._sleep:
                 await trio.sleep_forever()
+            if (late_seconds := trio.current_time() - waking) > STALL_SECONDS:
+                log.info("this process stalled for at least %.0f ms", late_seconds * 1000)
