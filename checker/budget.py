@@ -44,13 +44,17 @@ class Budget:
             self._poll_memory()
 
     def _poll_memory(self) -> None:
-        import psutil  # Most checks end before the first poll, and never pay for the import.
-
-        used_mb = psutil.Process().memory_info().rss / 2**20
+        used_mb = _resident_mb()
         if self._baseline_mb is None:
             self._baseline_mb = used_mb
         if used_mb - self._baseline_mb > self._max_memory_mb:
             raise Exhausted(f"the search outgrew its {self._max_memory_mb:g} MB of memory")
+
+
+def _resident_mb() -> float:
+    import psutil  # Most checks end before the first poll, and never pay for the import.
+
+    return psutil.Process().memory_info().rss / 2**20
 
 
 class Portion(Budget):

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from raftlab.checker.operation import BadHistory, Batch, Event, Operation
+from raftlab.checker.operation import BadHistory, Batch, Event, Operation, Process
 from raftlab.checker.values import SCALARS, freeze, is_pair, show
 
 EVENTS_PER_BATCH = 2000
@@ -42,7 +42,7 @@ def _to_event(record: Any, line: int) -> Event:
 def pair(batches: Iterable[Batch]) -> list[Operation]:
     """Match each return with its call. The operations come out in the order of their calls."""
     operations: list[Operation] = []
-    waiting: dict[int | str, Operation] = {}
+    waiting: dict[Process, Operation] = {}
     position = -1
     for lines, events in batches:
         for line, event in zip(lines, events, strict=False):

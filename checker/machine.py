@@ -71,7 +71,8 @@ class Machine:
                         keep(op)
                         record(action)
         except ValueError as error:
-            raise BadHistory(str(error), op.line) from None
+            in_result = op.value is None and op.result is not None
+            raise BadHistory(str(error), (in_result and op.return_line) or op.line) from None
         self.calls = [op.call for op in self.operations]
         self.returns = [op.ret for op in self.operations]
 

@@ -8,6 +8,7 @@ import msgspec
 from raftlab.checker.values import show
 
 NEVER = 1 << 60
+Process = int | float | str
 
 
 class BadHistory(ValueError):
@@ -23,7 +24,7 @@ class BadHistory(ValueError):
 
 
 class Event(msgspec.Struct, gc=False):
-    process: int | str
+    process: Process
     type: Literal["invoke", "ok", "fail", "info"]
     f: Any = None
     value: Any = None
@@ -43,7 +44,7 @@ class Operation(msgspec.Struct, gc=False):
     may take effect at any time after its call, so its `ret` is NEVER.
     """
 
-    process: int | str
+    process: Process
     f: str
     key: Any
     value: Any

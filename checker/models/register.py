@@ -8,6 +8,7 @@ from typing import Any
 from raftlab.checker.budget import Budget
 from raftlab.checker.machine import READ, SWAP, WRITE, Action, Conflict, Machine, Order
 from raftlab.checker.operation import NEVER, Operation
+from raftlab.checker.shortcuts.locks import find_surplus
 from raftlab.checker.shortcuts.sources import find_unexplained
 from raftlab.checker.shortcuts.zones import decide_by_zones
 from raftlab.checker.values import SCALARS, freeze, is_pair, show
@@ -47,7 +48,7 @@ class Register(Machine):
 
     def is_link(self, index: int) -> bool:
         """Whether `possible_writers` looks behind this swap, for what it swapped from."""
-        return self.operations[index].ret == NEVER
+        return self.returns[index] == NEVER
 
     def possible_writers(self, observer: int) -> list[int]:
         """All that may have set what the observer saw, following chains of info swaps."""
@@ -67,19 +68,25 @@ class Register(Machine):
 
     def floor(self, observer: int) -> int:
         """A position such that whatever returned before it was overwritten for the observer."""
-        call = self.operations[observer].call
+        call = self.calls[observer]
         for index in range(observer - 1, -1, -1):
-            if self.actions[index][0] in (WRITE, SWAP) and self.operations[index].ret < call:
-                return self.operations[index].call
+            if self.returns[index] < call and _overwrites(self.actions[index]):
+                return self.calls[index]
         return -1
 
     @cached_property
     def _writers(self) -> dict[Hashable, list[int]]:
         writers = defaultdict(list)
-        for index, (kind, _, gives) in enumerate(self.actions):
-            if kind != READ:
-                writers[gives].append(index)
+        for index, action in enumerate(self.actions):
+            if _overwrites(action):
+                writers[action[2]].append(index)
         return writers
+
+
+def _overwrites(action: Action) -> bool:
+    """A swap of a value for itself is no more than a read."""
+    kind, needs, gives = action
+    return kind == WRITE or (kind == SWAP and bool(needs != gives))
 
 
 class Mutex(Register):
@@ -88,6 +95,9 @@ class Mutex(Register):
     def action(self, op: Operation) -> Action:
         acquires = op.f == "acquire"
         return SWAP, freeze(not acquires), freeze(acquires)
+
+    def shortcut(self) -> Order | Conflict | None:
+        return find_unexplained(self) or find_surplus(self)
 
 
 def cas_pair(op: Operation) -> Any:

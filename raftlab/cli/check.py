@@ -94,6 +94,7 @@ def _summary(name: str, result: Result) -> dict[str, Any]:
         "parse_seconds": result.parse_seconds,
         "check_seconds": result.check_seconds,
         "message": result.message,
+        "core": [op.line for op in result.core],
         "excerpt": [_row(op) for op in result.excerpt],
         "order": [op.line for op in result.order],
     }

@@ -87,6 +87,12 @@ def is_linearizable(model, events):
     return completes(INITIAL[model], frozenset(range(len(calls))))
 
 
+def events_of(events, operations):
+    """The part of an in-memory history that these operations make up."""
+    lines = {line for op in operations for line in (op.line, op.return_line)}
+    return [event for line, event in enumerate(events, 1) if line in lines]
+
+
 def is_legal_order(model, events, positions):
     """Whether these calls, in this order, explain the history."""
     calls = {call[0]: call for call in calls_of(events)}

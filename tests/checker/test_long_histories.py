@@ -1,0 +1,40 @@
+"""Long, concurrent histories from the benchmark's store, within a budget of steps."""
+
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from raftlab import check
+
+from .oracle import is_legal_order
+
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "bench_checker.py"))
+Workload, generate = BENCHMARK["Workload"], BENCHMARK["generate"]
+WORKLOADS = {
+    "five values": Workload(3000, 50),
+    "five values, no info": Workload(3000, 20, info_share=0),
+    "a hundred values": Workload(3000, 20, values=100, info_share=0),
+    "unique values": Workload(3000, 50, values=None),
+    "appends": Workload(1000, 20, ("append", "get"), values=None),
+    "appends and puts": Workload(3000, 20, ("append", "append", "get", "put"), values=None),
+    "repeated appends": Workload(1000, 10, ("append", "get")),
+}
+STEPS = 300_000
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_a_correct_store_is_given_a_legal_order(name):
+    events = list(generate(WORKLOADS[name], seed=1))
+    result = check(events, max_steps=STEPS)
+    assert result.verdict == "valid"
+    assert is_legal_order(result.model, events, [op.call for op in result.order])
+
+
+@pytest.mark.parametrize("name", [name for name in WORKLOADS if "five" not in name])
+def test_lagging_reads_are_caught(name):
+    result = check(generate(replace(WORKLOADS[name], lagging_reads=20), seed=1), max_steps=STEPS)
+    assert result.verdict == "invalid"
+    assert len(result.core) <= 5
+    assert check(result.excerpt, result.model).verdict == "invalid"
