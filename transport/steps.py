@@ -21,7 +21,9 @@ class _Options(msgspec.Struct, kw_only=True):
     digest: int = 0  # of this step, its effects, and all steps before it
 
 
-class Step(_Options, tag=str.lower, tag_field="step", omit_defaults=True, forbid_unknown_fields=True):
+class Step(
+    _Options, tag=str.lower, tag_field="step", omit_defaults=True, forbid_unknown_fields=True
+):
     time: int  # microseconds since the run began
     actor: str
 

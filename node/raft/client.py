@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from raftlab.node.client import Client, Invoke, Outcome, Unreachable
+from raftlab.node.client import Client, Invoke, Meet, Outcome, Unreachable
 from raftlab.node.raft.messages import (
     Answer,
     Busy,
@@ -188,6 +188,10 @@ class RaftClient(Client):
             for call in self.sent.values():
                 call.asked = None
             self._try(self._next_server())
+
+    def on_meet(self, sender: str, meet: Meet) -> None:
+        super().on_meet(sender, meet)
+        self.target, self.turn = self.servers[0], 0
 
     def _next_server(self) -> str:
         # In turn, and not after the target: redirects to a dead leader must not starve a server.

@@ -46,6 +46,8 @@ class Membership(Transfers):
         news = self.commit < max(self.log.configurations[-1][0], self.term_start)
         super()._commit_to(index)
         if news and self.role is LEADER and self._configuration_is_committed():
+            at = self.log.configurations[-1][0]
+            self.observe("settled", at, self.term, *self.configuration.groups())
             self._continue_change()
 
     def _follower_advanced(self, follower: str, progress: Progress) -> None:

@@ -12,6 +12,9 @@ class Configuration(Message):
     addresses: tuple[tuple[str, str], ...] = ()
     retired: tuple[str, ...] = ()  # never admitted again, since they may have forgotten a vote
 
+    def groups(self) -> tuple[tuple[str, ...], ...]:
+        return self.voters, self.outgoing, self.learners
+
     def members(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.voters + self.outgoing + self.learners))
 

@@ -9,6 +9,7 @@ from raftlab.node.raft.messages import Answer, Busy, Read
 from raftlab.node.raft.replication import ENTRY_OVERHEAD_BYTES
 from raftlab.node.raft.sessions import run_commands
 from raftlab.node.raft.writes import Writes, size_of
+from raftlab.node.values import MAX_COMMAND_BYTES
 
 
 @attrs.define
@@ -54,6 +55,9 @@ class Reads(Writes):
             self._serve_reads()
         super().on_batch_end()
 
+    def on_reads_timer(self) -> None:
+        self._serve_reads()
+
     def _round_advanced(self) -> None:
         self._serve_reads()
 
@@ -67,11 +71,15 @@ class Reads(Writes):
     def _serve_reads(self) -> None:
         if not self.reads:
             return
-        confirmed, served = self._confirmed_round(), 0
+        confirmed, served, room = self._confirmed_round(), 0, MAX_COMMAND_BYTES
         for waiting in self.reads:
             if waiting.round > confirmed or waiting.index > self.applied:
                 break
+            if room < 0:  # small reads of large values must not fill the memory in one input
+                self.set_timer("reads", 0)
+                break
             results = run_commands(self.machine.query, waiting.read.commands)
+            room -= sum(map(len, results))
             self.send(waiting.client, Answer(waiting.read.id, results))
             self.read_bytes -= waiting.size
             served += 1

@@ -75,7 +75,7 @@ class Sessions(Replication):
         self._expire_sessions(entry.time_us)
         request = entry.payload
         if type(request) is Write:
-            return self._execute_write(request, entry.time_us)
+            return self._execute_write(request, index, entry.time_us)
         if type(request) is OpenSession:
             self.sessions[index] = Session(min(request.lifetime_us, MAX_LIFETIME_US), entry.time_us)
             return SessionOpened(request.id, index)
@@ -92,7 +92,7 @@ class Sessions(Replication):
     def _session_of(self, write: Write) -> Session | None:
         return self.sessions.get(write.session)
 
-    def _execute_write(self, write: Write, time_us: int) -> Reply | None:
+    def _execute_write(self, write: Write, index: int, time_us: int) -> Reply | None:
         session = self._session_of(write)
         if session is None:
             self.observe("write-outlived-session", write.session, write.sequence)
@@ -110,7 +110,7 @@ class Sessions(Replication):
         if results is None:
             results = run_commands(self.machine.apply, write.commands)
             session.answers[write.sequence] = results
-            self.observe("executed", write.session, write.sequence)
+            self.observe("executed", write.session, write.sequence, index)
         else:
             self.observe("deduplicated", write.session, write.sequence)
         return Answer(write.id, results)

@@ -88,6 +88,7 @@ class Snapshots(Reads):
         rest = Entries(stored.index + 1, self.log.after(stored.index))
         self.replace_log(stored.parts, self._ballot(), rest)
         self.replacing += 1
+        self.observe("snapshotting", stored.index)
         self.when_durable(self._compact, stored)
 
     def _compact(self, stored: Stored) -> None:

@@ -77,6 +77,6 @@ class State(Node):
         """A configuration is in force as soon as it is in the log, committed or not."""
         index, self.configuration = self.log.configurations[-1]
         term = self.log[max(index, self.log.base)].term
-        self.observe("configured", index, term, self.configuration)
+        self.observe("configured", index, term, *self.configuration.groups())
         for name, address in self.configuration.addresses:
             self.observe(ROUTE, name, address)

@@ -34,6 +34,7 @@ class Transfers(Snapshots):
     def _follower_advanced(self, follower: str, progress: Progress) -> None:
         if follower == self.successor and progress.match == self.log.last_index:
             self.successor = None
+            self.observe("handing-over", follower)
             self.send(follower, TimeoutNow(self.term))
 
     def on_timeout_now(self, leader: str, order: TimeoutNow) -> None:

@@ -108,6 +108,5 @@ class Writes(Sessions):
             (id, each.lifetime_us, each.used_at_us, each.floor, each.answers)
             for id, each in self.sessions.items()
         ]
-        members = self.log.head_at(self.applied).configuration
-        groups = (members.voters, members.outgoing, members.learners)
+        groups = self.log.head_at(self.applied).configuration.groups()
         return crc32(pack((sessions, groups, self.machine.snapshot())))

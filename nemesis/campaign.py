@@ -1,0 +1,138 @@
+"""Runs seed after seed until one fails. The result is the same for any number of jobs."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Executor, Future
+from contextlib import closing
+
+import attrs
+
+from raftlab.nemesis.judge import Verdict
+from raftlab.nemesis.plan import Choices
+from raftlab.nemesis.run import Run, simulate
+
+SHARE_SECONDS = 0.25  # a job's share of seeds takes about this long, so that little is wasted
+
+
+@attrs.define
+class Tally:
+    """Totals over runs of consecutive seeds."""
+
+    runs: int = 0
+    steps: int = 0
+    messages: int = 0
+    ops: Counter[str] = attrs.Factory(lambda: Counter(ok=0, fail=0, info=0))
+    faults: Counter[str] = attrs.Factory(Counter)
+    seen: Counter[str] = attrs.Factory(Counter)
+    seconds: float = 0.0  # spent in the runs, over all jobs
+    # The run to keep: the failing one, or else the first unknown one, or else the last.
+    seed: int = 0
+    verdict: Verdict = "valid"
+
+    @classmethod
+    def of(cls, run: Run, seconds: float) -> "Tally":
+        judge = run.judge
+        counts = (judge.history.outcomes, run.faults, judge.seen)
+        return cls(
+            1, len(run.steps), run.world.delivered, *counts, seconds, run.plan.seed, run.verdict
+        )
+
+    def add(self, later: "Tally") -> None:
+        self.runs += later.runs
+        self.steps += later.steps
+        self.messages += later.messages
+        self.seconds += later.seconds
+        self.ops.update(later.ops)
+        self.faults.update(later.faults)
+        self.seen.update(later.seen)
+        if self.verdict == "valid" or later.verdict == "invalid":
+            self.seed, self.verdict = later.seed, later.verdict
+
+
+@attrs.frozen
+class Outcome:
+    choices: Choices
+    tally: Tally
+    run: Run  # the one to keep
+    interrupted: bool
+
+    def faults(self) -> dict[str, int]:
+        return {k: self.tally.faults[k] for k in self.choices.faults(self.run.judge.protocol)}
+
+    def reached(self) -> dict[str, int]:
+        return {kind: self.tally.seen[kind] for kind in self.run.judge.protocol.rare}
+
+    def doubt(self) -> str | None:
+        """Why nothing can be concluded, if that is so."""
+        if self.run.verdict != "valid":
+            return self.run.doubt if self.run.verdict == "unknown" else None
+        if not self.tally.ops["ok"]:
+            return "no operation succeeded"
+        if self.faults() and not any(self.faults().values()):
+            return "no fault took effect"
+        return None
+
+    @property
+    def verdict(self) -> Verdict:
+        return "unknown" if self.doubt() else self.run.verdict
+
+
+def campaign(
+    choices: Choices,
+    seeds: range,
+    budget_seconds: float | None = None,
+    executor: Executor | None = None,
+    jobs: int = 1,
+    on_progress: Callable[[Tally], None] = lambda tally: None,
+) -> Outcome:
+    """Ctrl-C ends it like the budget does, once there is a run to show."""
+    deadline = time.monotonic() + (budget_seconds or float("inf"))
+    total, interrupted = Tally(), False
+    shares = _in_jobs(choices, seeds, executor, jobs) if executor else _in_turn(choices, seeds)
+    try:
+        with closing(shares):
+            for share in shares:
+                total.add(share)
+                on_progress(total)
+                if total.verdict == "invalid" or time.monotonic() >= deadline:
+                    break
+    except KeyboardInterrupt:
+        if not total.runs:
+            raise
+        interrupted = True
+    return Outcome(choices, total, simulate(choices.draw(total.seed)), interrupted)
+
+
+def _in_turn(choices: Choices, seeds: range) -> Generator[Tally, None, None]:
+    for seed in seeds:
+        started = time.perf_counter()
+        run = simulate(choices.draw(seed), recorded=False)
+        yield Tally.of(run, time.perf_counter() - started)
+
+
+def _run_share(choices: Choices, seeds: range) -> Tally:
+    total = Tally()
+    for tally in _in_turn(choices, seeds):
+        total.add(tally)
+        if total.verdict == "invalid":
+            break
+    return total
+
+
+def _in_jobs(
+    choices: Choices, seeds: range, executor: Executor, jobs: int
+) -> Generator[Tally, None, None]:
+    pending: deque[Future[Tally]] = deque()
+    size = 1
+    try:
+        while seeds or pending:
+            while seeds and len(pending) < 3 * jobs:
+                pending.append(executor.submit(_run_share, choices, seeds[:size]))
+                seeds = seeds[size:]
+            share = pending.popleft().result()
+            size = max(1, min(2 * size, int(SHARE_SECONDS * share.runs / share.seconds)))
+            yield share
+    finally:
+        for future in pending:
+            future.cancel()

@@ -1,0 +1,45 @@
+"""Planted bugs: mistakes that real Raft systems made, each as an override of the sound code."""
+
+from raftlab.nemesis.protocol import Bug
+from raftlab.nemesis.protocols.raft.bugs import (
+    elections,
+    membership,
+    replication,
+    requests,
+    snapshots,
+    storage,
+)
+
+BUGS: dict[str, Bug] = {
+    "lost-vote": storage.LostVote,
+    "duplicate-vote-counted": elections.DuplicateVoteCounted,
+    "stepdown-forgets-vote": elections.StepdownForgetsVote,
+    "term-not-persisted": elections.TermNotPersisted,
+    "self-vote-not-persisted": elections.SelfVoteNotPersisted,
+    "partial-partition-churn": elections.PartialPartitionChurn,
+    "prevote-ignores-higher-term": elections.PrevoteIgnoresHigherTerm,
+    "transfer-flag-stuck": elections.TransferFlagStuck,
+    "stale-append-truncates": replication.StaleAppendTruncates,
+    "heartbeat-skips-log-check": replication.HeartbeatSkipsLogCheck,
+    "commit-prior-term": replication.CommitPriorTerm,
+    "commit-scan-stops-early": replication.CommitScanStopsEarly,
+    "ack-before-fsync": replication.AckBeforeFsync,
+    "read-without-quorum": requests.ReadWithoutQuorum,
+    "read-before-term-commit": requests.ReadBeforeTermCommit,
+    "read-context-reused": requests.ReadContextReused,
+    "dedup-expires-before-retry": requests.DedupExpiresBeforeRetry,
+    "unknown-reported-as-failed": requests.UnknownReportedAsFailed,
+    "retry-without-dedup": requests.RetryWithoutDedup,
+    "reply-matched-by-index": requests.ReplyMatchedByIndex,
+    "snapshot-drops-sessions": snapshots.SnapshotDropsSessions,
+    "session-age-not-snapshotted": snapshots.SessionAgeNotSnapshotted,
+    "snapshot-keeps-conflicting-log": snapshots.SnapshotKeepsConflictingLog,
+    "snapshot-boundary-off-by-one": snapshots.SnapshotBoundaryOffByOne,
+    "reconfig-before-term-commit": membership.ReconfigBeforeTermCommit,
+    "overlapping-removals": membership.OverlappingRemovals,
+    "joint-config-lost-on-restore": membership.JointConfigLostOnRestore,
+    "corrupt-log-still-votes": storage.CorruptLogStillVotes,
+    "fsync-retry-trusted": storage.FsyncRetryTrusted,
+    "directory-not-synced": storage.DirectoryNotSynced,
+    "torn-tail-blocks-start": storage.TornTailBlocksStart,
+}

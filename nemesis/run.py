@@ -1,0 +1,75 @@
+"""One finished run, and how the simulator makes one."""
+
+from collections import Counter
+from hashlib import sha256
+from zlib import crc32
+
+import attrs
+import msgspec
+
+from raftlab.checker.violation import Violation
+from raftlab.nemesis.attack import Attack
+from raftlab.nemesis.judge import Judge, Verdict
+from raftlab.nemesis.plan import Plan
+from raftlab.nemesis.watchdog import watchdog
+from raftlab.transport.simulator import Pace, Simulator
+from raftlab.transport.steps import Step
+from raftlab.transport.world import World
+
+
+@attrs.define
+class Run:
+    judge: Judge
+    world: World
+    verdict: Verdict
+    faults: Counter[str] = attrs.Factory(Counter)  # how often each kind took effect
+    doubt: str = "the history was too hard for the checker's budget"  # if the verdict is unknown
+    logs: dict[str, str] = attrs.Factory(dict)  # what real processes printed
+
+    @property
+    def plan(self) -> Plan:
+        return self.judge.plan
+
+    @property
+    def violation(self) -> Violation | None:
+        return self.judge.violation
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.world.trace
+
+    def trace_hash(self) -> str:
+        return _hash(self.steps)
+
+    def history_hash(self) -> str:
+        return _hash(self.judge.history.events)
+
+
+def _hash(value: object) -> str:
+    return sha256(msgspec.json.encode(value)).hexdigest()[:16]
+
+
+def stage(plan: Plan, recorded: bool = True) -> tuple[Judge, World]:
+    """An empty world and its judge. Digests and logs take time, and only a kept run needs them."""
+    judge = Judge(plan)
+    return judge, judge.make_world(crc32(msgspec.json.encode(plan)) if recorded else None)
+
+
+def simulator_for(plan: Plan, world: World) -> Simulator:
+    random, beat_us = plan.random("simulator"), plan.find_protocol().beat_us
+    pace = Pace(
+        latency_us=beat_us // random.choice((40, 100, 400, 1000)),
+        disk_us=beat_us // random.choice((40, 100, 400, 2000)),
+        batching=random.choice((0.0, 0.0, 0.05, 0.3)),
+        batch_us=beat_us // 100,
+    )
+    return Simulator(world, random, pace)
+
+
+def simulate(plan: Plan, recorded: bool = True) -> Run:
+    judge, world = stage(plan, recorded)
+    simulator = simulator_for(plan, world)
+    Attack(judge, simulator).begin()
+    with watchdog(world):
+        simulator.run()
+    return Run(judge, world, judge.conclude(), simulator.took_effect)
