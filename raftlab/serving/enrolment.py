@@ -21,6 +21,7 @@ async def settle_identity(plan: Plan, files: Files, storage: Storage) -> Identit
         write_identity(files, storage, identity)
     for what, asked, stored in [
         ("node", plan.name, identity.name),
+        ("advertised address", plan.advertise, identity.address),
         ("cluster", plan.cluster_id, identity.cluster_id),
         ("machine", plan.machine_type.__name__, identity.machine),
         ("founders", dict(plan.founders), identity.founders),
@@ -36,7 +37,8 @@ async def _as_founder(plan: Plan) -> Identity:
     cluster_id = plan.cluster_id or sha256(repr(sorted(founders.items())).encode()).hexdigest()[:16]
     if others := [address for name, address in founders.items() if name != plan.name]:
         _refuse_amnesia(plan, await survey(Contact(others, tls=plan.tls, cluster_id=cluster_id)))
-    return Identity(IDENTITY_VERSION, cluster_id, plan.name, plan.machine_type.__name__, founders)
+    machine = plan.machine_type.__name__
+    return Identity(IDENTITY_VERSION, cluster_id, plan.name, plan.advertise, machine, founders)
 
 
 async def _as_newcomer(plan: Plan) -> Identity:
@@ -48,7 +50,7 @@ async def _as_newcomer(plan: Plan) -> Identity:
     if machine != plan.machine_type.__name__:
         raise BadInput(f"that cluster runs the machine {machine}; give it with --machine")
     _refuse_amnesia(plan, found)
-    return Identity(IDENTITY_VERSION, found.hello.cluster, plan.name, machine, {})
+    return Identity(IDENTITY_VERSION, found.hello.cluster, plan.name, plan.advertise, machine, {})
 
 
 def _refuse_amnesia(plan: Plan, found: Survey) -> None:

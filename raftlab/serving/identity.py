@@ -18,6 +18,7 @@ class _Versioned(msgspec.Struct, frozen=True):
 class Identity(_Versioned, frozen=True):
     cluster_id: str
     name: str
+    address: str  # as advertised
     machine: str  # the name of its class
     founders: dict[str, str]  # names and addresses; empty for a member that joined later
 

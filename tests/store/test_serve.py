@@ -43,6 +43,7 @@ async def test_a_folder_is_served_only_as_what_it_is(nodes):
     assert "node 'n1', not 'n2'" in await refusal(nodes, nodes.plan("n2", data=plan.data))
     assert "cluster 'blue', not 'red'" in await refusal(nodes, nodes.plan(cluster_id="red"))
     assert "machine 'KeyValue'" in await refusal(nodes, nodes.plan(machine_type=Fragile))
+    assert "advertised address" in await refusal(nodes, nodes.plan(advertise="localhost:7001"))
     assert "founders" in await refusal(nodes, nodes.plan("n1", ("n1", "n2")))
     (plan.data / "identity.json").write_text('{"version": 2}')
     assert "has format 2" in await refusal(nodes, plan)

@@ -58,6 +58,7 @@ class Switchboard:
         self._dialled: dict[str, Connection] = {}
         self._callers: dict[str, Connection] = {}  # where each was last heard from
         self._accepted = 0
+        self._last_refusal = ""
         self._unflushed: dict[Connection, None] = {}
 
     def start(self, nursery: trio.Nursery, listeners: Sequence[trio.SocketListener]) -> None:
@@ -142,10 +143,11 @@ class Switchboard:
             deliver = partial(self._deliver, other.name, other, connection)
             await connection.exchange(self._poller, deliver)
         except* _ENDINGS as group:
-            refused = other is None or group.subgroup(Violation)
-            level = logging.WARNING if refused and not group.subgroup(EOFError) else logging.DEBUG
-            who = repr(other.name) if other else "a stranger"
-            log.log(level, "hung up on %s: %r", who, _explain(group, connection))
+            reason, level = _explain(group, connection), logging.DEBUG
+            refused = group.subgroup(Violation) or not (other or group.subgroup(EOFError))
+            if refused and reason != self._last_refusal:  # the refused redial many times a second
+                self._last_refusal, level = reason, logging.WARNING
+            log.log(level, "hung up on %r: %r", other.name if other else "a stranger", reason)
         finally:
             self._accepted -= 1
             if other and self._callers.get(other.name) is connection:
