@@ -8,6 +8,7 @@ import attrs
 
 from raftlab.checker.violation import Auditor
 from raftlab.nemesis.faults import FAULTS
+from raftlab.nemesis.scenario import DEFAULT, Scenario
 from raftlab.nemesis.script import Fault
 from raftlab.nemesis.survey import Survey
 from raftlab.nemesis.workloads import WORKLOADS, Workload
@@ -62,6 +63,7 @@ class Protocol:
     survey: type[Survey] = Survey
     triggers: Sequence[str] = ()  # kinds of observation that faults are aimed at
     bugs: Mapping[str, Bug] = attrs.Factory(dict)
+    scenarios: Mapping[str, Scenario] = {"default": DEFAULT}  # to search; the first unless named
 
     # How to tell of it
     rare: Sequence[str] = ()  # kinds of observation that a thorough campaign reaches

@@ -15,6 +15,7 @@ _HOMES: dict[str, str] = {
     "BadInput": "raftlab.transport.errors",
     "StateMachine": "raftlab.node.machine",
     "Refusal": "raftlab.node.machine",
+    "Scenario": "raftlab.nemesis.scenario",
     "check": "raftlab.checker.api",
     "Result": "raftlab.checker.result",
     "Operation": "raftlab.checker.operation",
