@@ -122,7 +122,7 @@ def failed_writers(explanation: Explanation, operations: list[Operation]) -> lis
 
 def describe(explanation: Explanation, excerpt: list[Operation]) -> str:
     culprit, core, _, reason = explanation
-    reason = reason or "no order of the operations below allows that and also keeps to real time"
+    reason = reason or "no order of the operations that keeps to real time allows it"
     headline = f"Not linearizable: {culprit} ({culprit.lines}) is impossible: {reason}."
     listed = excerpt
     if len(excerpt) > _LISTED:
