@@ -1,6 +1,21 @@
 """Break a real cluster, then replay the failure exactly."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # type checkers cannot follow `_HOMES`
+    from raftlab.blocking import BlockingStore as BlockingStore
+    from raftlab.blocking import connect_blocking as connect_blocking
+    from raftlab.checker.api import check as check
+    from raftlab.client import Store as Store
+    from raftlab.client import connect as connect
+    from raftlab.node.machine import Refusal as Refusal
+    from raftlab.node.machine import StateMachine as StateMachine
+    from raftlab.transport.errors import BadInput as BadInput
+    from raftlab.transport.tcp.caller import CallFailed as CallFailed
+    from raftlab.transport.tcp.caller import DidNotHappen as DidNotHappen
+    from raftlab.transport.tcp.caller import MayHaveHappened as MayHaveHappened
+    from raftlab.transport.tcp.tls import Tls as Tls
 
 # Names load on first use, so that `raftlab check` never pays for trio.
 _HOMES: dict[str, str] = {

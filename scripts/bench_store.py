@@ -7,6 +7,7 @@ needs etcd and h2load (Debian: etcd-server, nghttp2-client). It exits with 1 if 
 """
 
 import argparse
+import signal
 import sys
 
 import trio
@@ -37,6 +38,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"unknown part {unknown.pop()!r}; choose from: {', '.join(PARTS)}")
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # to clean up
     print(describe_machine())
     for part in options.parts or PARTS:
         print(f"\n### {part}\n", flush=True)

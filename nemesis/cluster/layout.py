@@ -15,6 +15,7 @@ from raftlab.transport.tcp.caller import Contact
 
 LAYOUT_VERSION = 1
 LAYOUT = "cluster.json"
+RELAY_REVISION = "relay.revision"  # of the layout that the relay has put into effect
 LOOPBACK = "127.0.0.1"
 
 # Below the ports that the system hands out, so that they are still free at a restart.
@@ -23,6 +24,7 @@ _PORTS = range(20_000, 32_000)
 
 class Member(msgspec.Struct):
     address: str
+    advertised: str  # its front at the relay, or else the same
     founder: bool
     removed: bool = False
     process: Daemon | None = None
@@ -35,7 +37,11 @@ class Layout(msgspec.Struct):
     version: int
     cluster_id: str
     machine: str | None
+    direct: bool
     members: dict[str, Member] = {}
+    groups: list[list[str]] = []  # cut off from each other, and from the rest
+    relay: Daemon | None = None
+    revision: int = 0
 
     @classmethod
     def load(cls, folder: Path) -> "Layout":
@@ -63,6 +69,10 @@ class Layout(msgspec.Struct):
     def current(self) -> dict[str, Member]:
         return {name: member for name, member in self.members.items() if not member.removed}
 
+    def cut_links(self) -> list[tuple[str, str]]:
+        side = {name: number for number, group in enumerate(self.groups) for name in group}
+        return [(a, b) for a in self.members for b in self.members if side.get(a) != side.get(b)]
+
     def require_running(self) -> None:
         if all(member.state() == "down" for member in self.current().values()):
             raise BadInput("every node is down; run `raftlab cluster up`")
@@ -76,8 +86,10 @@ class Layout(msgspec.Struct):
     def enrol(self, *, founder: bool) -> str:
         """Plan one more member, under a name that none ever had."""
         name = f"n{len(self.members) + 1}"
-        taken = [member.address for member in self.members.values()]
-        self.members[name] = Member(free_address(taken), founder)
+        taken = [at for each in self.members.values() for at in (each.address, each.advertised)]
+        address = free_address(taken)
+        advertised = address if self.direct else free_address([*taken, address])
+        self.members[name] = Member(address, advertised, founder)
         return name
 
 

@@ -11,7 +11,7 @@ import attrs
 import trio
 
 from raftlab.nemesis.cluster import admin
-from raftlab.nemesis.cluster.layout import LAYOUT, LAYOUT_VERSION, Layout, Member
+from raftlab.nemesis.cluster.layout import LAYOUT, LAYOUT_VERSION, RELAY_REVISION, Layout, Member
 from raftlab.nemesis.cluster.processes import Daemon, stop
 from raftlab.transport.errors import BadInput, choose
 from raftlab.transport.loading import absolute
@@ -28,14 +28,19 @@ class LocalCluster:
 
     @classmethod
     def found(
-        cls, folder: Path, nodes: int | None = None, machine: str | None = None
+        cls,
+        folder: Path,
+        nodes: int | None = None,
+        machine: str | None = None,
+        *,
+        direct: bool = False,
     ) -> "LocalCluster":
         """The cluster in this folder, which is planned first if there is none. Starts nothing."""
         machine = machine and absolute(machine)
         folder.mkdir(parents=True, exist_ok=True)
         with _locked(folder):
             if not (folder / LAYOUT).exists():
-                layout = Layout(LAYOUT_VERSION, secrets.token_hex(8), machine)
+                layout = Layout(LAYOUT_VERSION, secrets.token_hex(8), machine, direct)
                 for _ in range(nodes or DEFAULT_NODES):
                     layout.enrol(founder=True)
                 layout.save(folder)
@@ -44,9 +49,11 @@ class LocalCluster:
         for what, asked, actual in [
             ("--nodes", nodes, len(layout.current())),
             ("--machine", machine, layout.machine),
+            ("--direct", direct, layout.direct),
         ]:
             if asked and asked != actual:
-                raise BadInput(f"the cluster in {folder} has {what} {actual}; leave {what} out")
+                has = f"{what} {actual}" if actual else f"no {what}"
+                raise BadInput(f"the cluster in {folder} has {has}; leave {what} out")
         return cluster
 
     def member(self, name: str) -> Member:
@@ -63,14 +70,17 @@ class LocalCluster:
             try:
                 yield self.layout
             finally:
+                self.layout.revision += 1
                 self.layout.save(self.folder)
 
     # Starting
 
     async def up(self) -> list[str]:
-        """Start all that is not running, and wait for a leader. Returns why any node failed."""
-        names = list(self.layout.current())
-        self._start(names)
+        """Start, resume and heal all, and wait for a leader. Returns why any node failed."""
+        with self._editing() as layout:
+            layout.groups = []
+        names = list(layout.current())
+        await self._start(names)
         failures = [failure for name in names if (failure := await self._await_start(name))]
         if 2 * len(failures) >= len(names):
             await self.down()
@@ -81,12 +91,14 @@ class LocalCluster:
     async def restart(self, *names: str) -> None:
         """Those that are running get a clean stop first."""
         await self._stop(names, SIGTERM)
-        self._start(names)
+        await self._start(names)
         for name in names:
             if failure := await self._await_start(name):
                 raise BadInput(failure)
 
-    def _start(self, names: Sequence[str]) -> None:
+    async def _start(self, names: Sequence[str]) -> None:
+        if not self.layout.direct:
+            await self._update_relay()
         with self._editing():
             for name in names:
                 member = self.member(name)
@@ -98,12 +110,13 @@ class LocalCluster:
     def _arguments(self, name: str) -> list[str]:
         layout, member = self.layout, self.member(name)
         arguments = ["-m", "raftlab", "serve", f"--name={name}", f"--data={self.folder / name}"]
-        arguments += [f"--listen={member.address}", f"--cluster-id={layout.cluster_id}"]
+        arguments += [f"--listen={member.address}", f"--advertise={member.advertised}"]
+        arguments.append(f"--cluster-id={layout.cluster_id}")
         if layout.machine:
             arguments.append(f"--machine={layout.machine}")
         for other, each in layout.members.items():
             if member.founder and each.founder:
-                arguments.append(f"--member={other}={each.address}")
+                arguments.append(f"--member={other}={each.advertised}")
             elif not member.founder and not each.removed and other != name:
                 arguments.append(f"--join={each.address}")
         return arguments
@@ -150,10 +163,37 @@ class LocalCluster:
     async def down(self) -> None:
         members = self.layout.members.values()
         await stop([member.process for member in members if member.process], SIGTERM)
+        if self.layout.relay:
+            await stop([self.layout.relay], SIGTERM)
 
     async def _stop(self, names: Sequence[str], how: Signals) -> None:
         processes = [self.member(name).process for name in names]
         await stop([process for process in processes if process], how)
+
+    # Cutting links
+
+    async def partition(self, groups: list[list[str]]) -> None:
+        """Replaces any earlier partition, so no groups heal all. It is in effect on return."""
+        if self.layout.direct:
+            raise BadInput("this cluster was started with --direct, so no link can be cut")
+        self.layout.require_running()
+        with self._editing() as layout:
+            layout.groups = groups
+        await self._update_relay()
+
+    async def _update_relay(self) -> None:
+        with self._editing() as layout:
+            if layout.relay is None or layout.relay.state() == "down":
+                arguments = ["-m", "raftlab.nemesis.cluster.relay", str(self.folder)]
+                (self.folder / RELAY_REVISION).write_text("")
+                layout.relay = Daemon.start(arguments, self.log_of("relay"))
+            relay = layout.relay
+        with trio.move_on_after(START_SECONDS):
+            while relay.state() != "down":
+                if int((self.folder / RELAY_REVISION).read_text() or 0) >= layout.revision:
+                    return
+                await trio.sleep(admin.POLL_SECONDS)
+        raise BadInput(f"the relay does not run: {self._last_words('relay')}")
 
     # Changing the members
 
@@ -163,7 +203,7 @@ class LocalCluster:
         with self._editing() as layout:
             name = layout.enrol(founder=False)
         await self.restart(name)
-        await admin.add_member(layout.contact(timeout_seconds), name, self.member(name).address)
+        await admin.add_member(layout.contact(timeout_seconds), name, self.member(name).advertised)
         return name
 
     async def remove(self, name: str, timeout_seconds: float = START_SECONDS) -> None:

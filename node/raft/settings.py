@@ -8,7 +8,7 @@ import attrs
 @attrs.frozen(kw_only=True)
 class Settings:
     election_us: int = 200_000  # the silence after which a leader is presumed gone
-    jitter_us: int = 200_000  # the most that a candidate adds to it, at random
+    jitter_us: int = 100_000  # the most that a candidate adds to it, at random
     heartbeat_us: int = 40_000
     pre_vote: bool = True
     check_quorum: bool = True
@@ -21,6 +21,7 @@ class Settings:
     snapshot_bytes: int = 8 << 20  # of log between snapshots, or half the last one if that is more
     part_bytes: int = 256 << 10
 
+    pause_us: int = 15_000  # a client's wait after servers have turned it away
     retry_us: int = 500_000  # a client's wait for an answer before it asks again
     timeout_us: int = 10_000_000  # and before it gives up
     session_us: int = 300_000_000

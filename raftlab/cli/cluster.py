@@ -15,7 +15,7 @@ from raftlab.nemesis.cluster.layout import Layout
 from raftlab.nemesis.cluster.local import DEFAULT_NODES, LocalCluster
 from raftlab.nemesis.cluster.overview import Row, local_rows, remote_rows
 from raftlab.serving.plan import load_machine
-from raftlab.transport.errors import choose
+from raftlab.transport.errors import BadInput, choose
 from raftlab.transport.tcp.caller import Contact
 
 MAX_NODES = 15
@@ -57,15 +57,18 @@ def _show(rows: list[Row], as_json: bool) -> None:
     type=click.IntRange(1, MAX_NODES),
     help=f"How many, for a new cluster.  [default: {DEFAULT_NODES}]",
 )
+@click.option("--direct", is_flag=True, help="Leave out the proxy that `partition` needs.")
 @click.option("--machine", metavar="FILE.py:NAME", help="Replicate this, not keys and values.")
 @dir_option
 @json_option
 @in_trio
-async def up(nodes: int | None, machine: str | None, folder: Path, as_json: bool) -> None:
+async def up(
+    nodes: int | None, direct: bool, machine: str | None, folder: Path, as_json: bool
+) -> None:
     """Start or resume a cluster, and wait for a leader."""
     if machine:
         load_machine(machine)
-    cluster = LocalCluster.found(folder, nodes, machine)
+    cluster = LocalCluster.found(folder, nodes, machine, direct=direct)
     for failure in await cluster.up():
         complain(failure)
     _show(await local_rows(cluster.layout), as_json)
@@ -145,6 +148,32 @@ async def pause(nodes: tuple[str, ...], folder: Path) -> None:
 async def resume(nodes: tuple[str, ...], folder: Path) -> None:
     """Let paused nodes run again."""
     await _signal(folder, nodes, signal.SIGCONT, "Resumed")
+
+
+@command.command()
+@click.argument("groups", metavar="GROUP...", nargs=-1, required=True)
+@dir_option
+@in_trio
+async def partition(groups: tuple[str, ...], folder: Path) -> None:
+    """Cut groups, such as n1,n2, off from each other and from the rest."""
+    cluster = LocalCluster(folder)
+    sides = [await _named(cluster, tuple(group.split(","))) for group in groups]
+    named = [name for side in sides for name in side]
+    rest = [name for name in cluster.layout.current() if name not in named]
+    shown = [*sides, rest] if rest else sides
+    if len(shown) < 2 or len(set(named)) < len(named):
+        raise BadInput("a partition needs two sides or more, and each node on one side only")
+    await cluster.partition(sides)
+    say(f"Partitioned into {' | '.join(map(','.join, shown))}.")
+
+
+@command.command()
+@dir_option
+@in_trio
+async def heal(folder: Path) -> None:
+    """Restore every link."""
+    await LocalCluster(folder).partition([])
+    say("Healed.")
 
 
 @command.command()

@@ -1,13 +1,12 @@
 """`raftlab serve`: one node, for deployment."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from raftlab.cli.reaching import Command, in_trio, tls_options
+from raftlab.cli.reaching import in_trio, tls_options
 from raftlab.node.kv import KeyValue
 from raftlab.node.raft.settings import Settings
 from raftlab.serving.collector import bound_pauses
@@ -29,12 +28,6 @@ def _by_name(context: click.Context, option: click.Parameter, pairs: list[str]) 
     return addresses
 
 
-def _named_addresses(flag: str, name: str, help: str) -> Callable[[Command], Command]:
-    return click.option(
-        flag, name, metavar="NAME=HOST:PORT", multiple=True, callback=_by_name, help=help
-    )
-
-
 @click.command()
 @click.option("--name", default="n1", show_default=True, help="This node's name, for good.")
 @click.option(
@@ -51,12 +44,18 @@ def _named_addresses(flag: str, name: str, help: str) -> Callable[[Command], Com
 @click.option(
     "--advertise", metavar="HOST:PORT", help="What others dial.  [default: as --member or --listen]"
 )
-@_named_addresses("--member", "founders", "Each founder of a new cluster, this node included.")
+@click.option(
+    "--member",
+    "founders",
+    metavar="NAME=HOST:PORT",
+    multiple=True,
+    callback=_by_name,
+    help="Each founder of a new cluster, this node included.",
+)
 @click.option("--join", metavar="HOST:PORT", multiple=True, help="A node of a running cluster.")
 @click.option("--cluster-id", default="", help="[default: from the founders, or as joined]")
 @click.option("--machine", metavar="FILE.py:NAME", help="Replicate this, not keys and values.")
 @tls_options
-@_named_addresses("--route", "routes", "Dial a member here, whatever it advertises.")
 @click.option(
     "--election-ms",
     type=click.IntRange(20, 60_000),

@@ -28,13 +28,12 @@ class Plan:
     cluster_id: str = ""
     machine_type: type[StateMachine] = KeyValue
     tls: Tls | None = None
-    routes: Mapping[str, str] = attrs.Factory(dict)
     election_us: int = Settings().election_us
 
     def __attrs_post_init__(self) -> None:
         for name in (self.name, self.cluster_id or self.name, *self.founders):
             _check_name(name)
-        for address in (self.listen, *self.join, *self.founders.values(), *self.routes.values()):
+        for address in (self.listen, *self.join, *self.founders.values()):
             split_address(address)
         if split_address(self.advertise)[0] in ("0.0.0.0", "::"):
             raise BadInput(f"others cannot dial {self.advertise}; give --advertise HOST:PORT")

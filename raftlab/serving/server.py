@@ -11,6 +11,7 @@ import trio
 from raftlab.node.contract import Observation
 from raftlab.node.raft.messages import Transfer
 from raftlab.node.raft.server import Raft
+from raftlab.node.raft.settings import Settings
 from raftlab.node.raft.state import LEADER
 from raftlab.serving.enrolment import join, settle_identity
 from raftlab.serving.identity import Identity
@@ -22,8 +23,6 @@ from raftlab.transport.storage import Storage
 from raftlab.transport.tcp.address import split_address
 from raftlab.transport.tcp.host import Host
 from raftlab.transport.tcp.tasks import background
-
-HEARTBEATS_PER_ELECTION = 5
 
 # The observations that an operator cares for, with their details in order.
 _NEWS = {
@@ -60,7 +59,6 @@ async def serve(plan: Plan, wait_for_stop: Callable[[], Awaitable[object]]) -> N
             cluster_id=identity.cluster_id,
             application=identity.machine,
             storage=storage,
-            routes=plan.routes,
             tls=plan.tls,
             observe=_log_news,
         )
@@ -99,11 +97,12 @@ def _make_node(plan: Plan, identity: Identity) -> Raft:
     class Served(Raft):
         machine_type = plan.machine_type
 
+    usual = Settings()
     options = {
         "addresses": identity.founders,
         "election_us": plan.election_us,
-        "jitter_us": plan.election_us,
-        "heartbeat_us": plan.election_us // HEARTBEATS_PER_ELECTION,
+        "jitter_us": usual.jitter_us * plan.election_us // usual.election_us,
+        "heartbeat_us": usual.heartbeat_us * plan.election_us // usual.election_us,
     }
     return Served(plan.name, sorted(identity.founders), options)
 

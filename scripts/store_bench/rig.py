@@ -38,7 +38,7 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 @asynccontextmanager
 async def three_nodes() -> AsyncIterator[tuple[LocalCluster, Store]]:
     with scratch_folder() as folder:
-        cluster = LocalCluster.found(Path(folder), 3)
+        cluster = LocalCluster.found(Path(folder), 3, direct=True)
         try:
             await cluster.up()
             async with raftlab.connect(cluster.layout.contact().addresses) as store:

@@ -43,8 +43,19 @@ def test_a_cluster_survives_what_its_operator_does(cli):
     assert cli("cluster", "logs", "--lines", "5").count("stopped cleanly") == 4
 
 
-def test_kv_reads_and_writes(cli):
+def test_a_partition_stops_writes_until_it_heals_and_covers_later_members(cli):
     cli("cluster", "up", "--nodes", "1")
+    cli("cluster", "add")
+    assert "two sides" in cli("cluster", "partition", "n1,n2", code=254)
+    assert "n2 | n1" in cli("cluster", "partition", "n2")
+    assert "no leader answered" in cli("kv", "put", "k", "cut", "--timeout", "1", code=254)
+    assert "leader" not in cli("cluster", "status")
+    cli("cluster", "heal")
+    assert cli("kv", "add", "k") == "1\n"
+
+
+def test_kv_reads_and_writes(cli):
+    cli("cluster", "up", "--nodes", "1", "--direct")
     assert cli("kv", "get", "k", code=1) == ""
     cli("kv", "put", "k", "-", stdin="\x1b[2J")
     cli("kv", "append", "k", "!")

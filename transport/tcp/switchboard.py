@@ -25,7 +25,7 @@ from raftlab.transport.tcp.wire import (
 )
 
 GREETING_SECONDS = 5  # to resolve, connect, shake hands and trade hellos
-REDIAL_SECONDS = 0.02
+REDIAL_SECONDS = 0.01
 MAX_ACCEPTED = 4096
 
 _ENDINGS = (OSError, EOFError, UnicodeError, BadInput, Violation, Dismissed, trio.TooSlowError)

@@ -73,7 +73,7 @@ class Framer:
     def __init__(self) -> None:
         self._buffer = bytearray()
 
-    def feed(self, data: bytes) -> None:
+    def feed(self, data: bytes | bytearray) -> None:
         self._buffer += data
 
     def pop(self, limit_bytes: int = MAX_FRAME_BYTES) -> Frame | None:
