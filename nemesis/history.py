@@ -47,6 +47,9 @@ class History:
         if outcome != "info":
             self._idle[client].append(call["process"])
 
+    def is_open(self, id: int) -> bool:
+        return id in self._open
+
     def note(self, note: Note) -> None:
         f = f"{'stop' if note.ends else 'start'}-{note.fault}"
         self._add(note.time, NEMESIS, "info", f, None, note.text)

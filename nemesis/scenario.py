@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 Quota = int | Mapping[str, int]
 
 
+def always(*_: object) -> bool:
+    return True
+
+
 @attrs.frozen(kw_only=True)
 class Scenario:
     """Messages may always arrive in any order, or never. All else happens only if stated here.
@@ -37,10 +41,15 @@ class Scenario:
     slow_disks: bool = False  # confirming a write is an action, so a crash can come before it
 
     # What may not
-    may_time_out: Callable[[Any, str], bool] = lambda node, timer: True
-    may_deliver: Callable[[str, str, Message], bool] = lambda sender, receiver, message: True
+    may_time_out: Callable[[Any, str], bool] = always
+    may_deliver: Callable[[str, str, Message], bool] = always
 
     properties: Sequence[str] | None = None  # to search for; all that are promised, by default
+
+    def parameters(self) -> dict[str, Any]:
+        """As plain data, for the record of a search. A function is given by its name."""
+        fields = attrs.asdict(self, recurse=False)
+        return {name: getattr(value, "__name__", value) for name, value in fields.items()}
 
 
 DEFAULT = Scenario(operations={"c1": ["write", "read"]}, timeouts=1, crashes=1)

@@ -15,7 +15,7 @@ MessageId = tuple[str, str, str, Label, int]
 DropReason = Literal["lost", "cut-at-send", "cut-at-delivery", "receiver-absent"]
 
 
-class _Options(msgspec.Struct, kw_only=True):
+class _Options(msgspec.Struct, kw_only=True, gc=False):
     skew: int = 0  # how far the actor's clock is from `time`
     more: bool = False  # the batch of inputs goes on; otherwise this input ends it
     digest: int = 0  # of this step, its effects, and all steps before it
@@ -112,7 +112,16 @@ class Deadline(Mark):
     """The time for the current goal of recovery is up."""
 
 
+class Action(Mark):
+    """The steps from here to the next such mark are one action of a search.
+
+    Every node's generator starts afresh, so that its draws do not depend on the path so far.
+    """
+
+    number: int
+
+
 AnyStep = (
     Start | Deliver | Drop | Timer | Command | Confirm | Flush | Crash | Damage
-    | Note | Heal | Probe | Deadline
+    | Note | Heal | Probe | Deadline | Action
 )  # fmt: skip
