@@ -2,8 +2,8 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 
 from raftlab.transport.world import World
@@ -15,8 +15,12 @@ class Stuck(Exception):
     pass
 
 
+def watchdog(world: World) -> AbstractContextManager[None]:
+    return watching(lambda: len(world.trace))
+
+
 @contextmanager
-def watchdog(world: World) -> Iterator[None]:
+def watching(count_progress: Callable[[], int]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield  # only the main thread gets signals
         return
@@ -24,9 +28,9 @@ def watchdog(world: World) -> Iterator[None]:
 
     def look(number: int, frame: FrameType | None) -> None:
         nonlocal progress
-        if progress == len(world.trace):
+        if progress == count_progress():
             raise Stuck("one input kept it busy for seconds")
-        progress = len(world.trace)
+        progress = count_progress()
 
     previous = signal.signal(signal.SIGVTALRM, look)
     signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE_SECONDS, PATIENCE_SECONDS)

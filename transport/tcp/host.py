@@ -76,9 +76,9 @@ class Host:
         self._disk: Disk | None = None
         if storage:
             self._disk = Disk(storage, self._poster(DISK), self._poster(DISK_FAILURE))
-        is_peer = not isinstance(node, Client)
+        is_peer = seam.trusting or not isinstance(node, Client)
         hello = Hello(WIRE_VERSION, cluster_id, node.name, is_peer, seam.life, application)
-        handled = [kind for kind in codec.kinds.values() if hasattr(node, kind.handler)]
+        handled = [k for k in codec.kinds.values() if seam.trusting or hasattr(node, k.handler)]
         self.switchboard = Switchboard(
             hello,
             codec,

@@ -14,6 +14,7 @@ from math import inf
 import attrs
 import trio
 
+from raftlab.transport.codec import kind_of
 from raftlab.transport.network import Network
 from raftlab.transport.steps import DropReason, Link
 from raftlab.transport.tcp.address import split_address
@@ -102,7 +103,7 @@ class _Pipe:
         framer, sender = Framer(), self._sender
         with suppress(*_ENDINGS):
             async for data in sender.stream:
-                framer.feed(data)
+                framer.feed(bytes(data))
                 while frame := framer.pop() if sender.greeted else framer.pop(MAX_HELLO_BYTES):
                     self._take(*frame)
                 self._sleep.cancel()
@@ -118,7 +119,10 @@ class _Pipe:
             with suppress(Dismissed):  # the dialler should hear why it is turned away
                 hello = read_control(payload)
                 sender.name, sender.life = sender.name or hello.name, hello.life
-        route = (now_us,) if serial == CONTROL else self._proxy.network.route(self._link, now_us)
+        network = self._proxy.network
+        route = (
+            (now_us,) if serial == CONTROL else network.route(self._link, now_us, kind_of(payload))
+        )
         if isinstance(route, str):
             self._proxy.on_drop(self._link, sender.life, serial, route)
             return

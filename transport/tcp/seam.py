@@ -36,3 +36,4 @@ class Seam:
     seed: int | str | None = None  # `node.random` is `random.Random(seed).random`
     life: int = 0
     recorder: Recorder | None = None
+    trusting: bool = False  # as in the simulator, anyone may send anything to anyone

@@ -53,7 +53,7 @@ class Switchboard:
         self._on_message, self._on_lost = on_message, on_lost
         self._from_peers = frozenset(handled)
         self._from_clients = frozenset(kind for kind in handled if kind.public)
-        self._fixed_routes = routes
+        self._fixed_routes = set(routes)
         self._routes = dict(routes)
         self._dialled: dict[str, Connection] = {}
         self._callers: dict[str, Connection] = {}  # where each was last heard from
@@ -71,6 +71,11 @@ class Switchboard:
             self._routes[name] = address
             if name in self._dialled:
                 self._dialled[name].scope.cancel()
+
+    def fix_route(self, name: str, address: str) -> None:
+        """Add a route that, like those given at the start, outranks what the node learns."""
+        self.learn_route(name, address)
+        self._fixed_routes.add(name)
 
     def send(self, receiver: str, serial: int, message: Message) -> None:
         """Queue a message until `flush`. It is lost if there is no way to its receiver."""

@@ -19,3 +19,8 @@ async def background() -> AsyncIterator[trio.Nursery]:
             raise
         error = group.exceptions[0]
     raise error  # outside the handler, so that its traceback does not drag the group along
+
+
+def first_in(error: BaseException) -> BaseException:
+    """The error itself, or the first of a group however deeply it is nested."""
+    return first_in(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,1 @@
+"""Runs on real processes: the lab that drives them, and the merge of their journals."""

@@ -1,0 +1,200 @@
+"""The journal of a node's inputs: MessagePack records, one after another.
+
+A batch is written in one piece before any of its effects leave, so a record that a kill has torn
+can be dropped. A record holds no message and no stored data, only what names them.
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import attrs
+import msgspec
+
+from raftlab.node.contract import HALTED, Effects, Observation
+from raftlab.node.values import unpack_all
+from raftlab.transport import blame
+from raftlab.transport.codec import digest, encode
+from raftlab.transport.simdisk import Failure
+from raftlab.transport.tcp import seam
+from raftlab.transport.tcp.tasks import first_in
+
+
+class Record(msgspec.Struct, tag=str.lower, array_like=True):
+    pass
+
+
+class Input(Record):
+    digest: int  # of its effects; for the last of a batch, with those of the batch's end
+
+
+class Started(Input):
+    life: int
+    seed: int
+
+
+class Received(Input):
+    sender: str
+    life: int
+    serial: int
+
+
+class Commanded(Input):
+    message: Any
+
+
+class Fired(Input):
+    timer: str
+
+
+class Group(Record):
+    """Disk requests that are carried out together, and the trouble that they meet."""
+
+    requests: int = 0
+    delay_us: int = 0
+    failure: Failure | None = None
+
+
+class Wrote(Input):
+    group: Group
+
+
+class Idled(Input):
+    """Stands in a batch that had no other input."""
+
+
+AnyInput = Started | Received | Commanded | Fired | Wrote | Idled
+
+
+class Batch(Record):
+    time: int  # microseconds since the run began, on a clock that all its processes share
+    skew: int  # how far the node's own clock is from that
+    inputs: list[AnyInput] = []
+    ended: bool = False  # a node that halts or raises may not get to the end
+    final: bool = False  # the node halted, or would not start
+
+
+class Raised(Record):
+    """The node's process or host ended with an error."""
+
+    time: int
+    summary: str
+
+    @classmethod
+    def of(cls, error: BaseException, time_us: int) -> "Raised":
+        return cls(time_us, blame.summary(first_in(error)))
+
+
+class JournalFile:
+    """Not buffered and not synced: it must outlive its process, but not the machine."""
+
+    def __init__(self, path: Path) -> None:
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+
+    def add(self, record: Record) -> None:
+        data = encode(record)
+        while data:
+            data = data[os.write(self._descriptor, data) :]
+
+
+def read_journal(path: Path, kinds: Any) -> list[Any]:
+    """Its whole records. A process that was killed at once may have left no file."""
+    data = path.read_bytes() if path.exists() else b""
+    return msgspec.convert(list(unpack_all(data)), list[kinds])
+
+
+@attrs.frozen
+class Drift:
+    """How a node's clock departs from the true one."""
+
+    skew_us: int = 0
+    rate: float = 1.0
+    since_us: int = 0
+
+    def skew_at(self, time_us: int) -> int:
+        return self.skew_us + int((time_us - self.since_us) * (self.rate - 1))
+
+
+@attrs.define
+class Clock:
+    epoch_us: int
+    drift: Drift = Drift()
+    last_read_us: int = 0  # the true time of the last reading
+
+    def true_us(self) -> int:
+        return seam.monotonic_us() - self.epoch_us
+
+    def read_us(self) -> int:
+        self.last_read_us = time_us = self.true_us()
+        return time_us + self.drift.skew_at(time_us)
+
+
+Sink = Callable[[Batch, list[list[Observation]]], None]  # with what each input made it observe
+
+
+class Journalist:
+    """A host's `Recorder` for one life. `confirm` names the group that the disk has finished."""
+
+    def __init__(
+        self, clock: Clock, life: int, seed: int, sink: Sink, confirm: Callable[[], Group] = Group
+    ) -> None:
+        self.seam = seam.Seam(
+            clock=clock.read_us, seed=seed, life=life, recorder=self, trusting=True
+        )
+        self._clock, self._sink = clock, sink
+        self._batch: Batch | None = None
+        self._observed: list[list[Observation]] = []
+        self._last_effects = Effects()
+        self._has_started = False
+        self._entries: dict[str, Callable[..., AnyInput]] = {
+            seam.START: lambda records, parts: Started(0, life, seed),
+            seam.MESSAGE: lambda sender, life, serial, message: Received(0, sender, life, serial),
+            seam.COMMAND: lambda message: Commanded(0, message),
+            seam.TIMER: lambda timer: Fired(0, timer),
+            seam.DISK: lambda results: Wrote(0, confirm()),
+            seam.DISK_FAILURE: lambda reason: Wrote(0, confirm()),
+            seam.BATCH_END: lambda: Idled(0),
+        }
+
+    def record(self, kind: str, details: tuple[Any, ...], now_us: int, effects: Effects) -> None:
+        batch = self._batch
+        if batch is None:
+            time_us = self._clock.last_read_us
+            batch = self._batch = Batch(time_us, now_us - time_us)
+        batch.ended = kind is seam.BATCH_END
+        for observation in effects.observations:
+            if observation[0] == HALTED:
+                batch.final = True
+        if batch.ended and batch.inputs:
+            # The simulator takes an input and the end of its batch as one step.
+            effects = _joined(self._last_effects, effects)
+            self._observed[-1] = effects.observations
+        else:
+            batch.inputs.append(self._entries[kind](*details))
+            self._observed.append(effects.observations)
+        self._last_effects = effects
+        batch.inputs[-1].digest = digest(effects)
+
+    def flush(self) -> None:
+        batch, observed, self._batch, self._observed = self._batch, self._observed, None, []
+        if batch is not None:
+            self._has_started = True
+            self._sink(batch, observed)
+
+    def note_failed_start(self) -> None:
+        """For a life that is over: record its start, if the node never got as far as that input."""
+        if not self._has_started:
+            self.record(seam.START, ((), ()), self._clock.read_us(), Effects())
+            assert self._batch
+            self._batch.final = True
+            self.flush()
+
+
+def _joined(first: Effects, second: Effects) -> Effects:
+    return Effects(
+        first.sends + second.sends,
+        first.timers + second.timers,
+        first.disk + second.disk,
+        first.observations + second.observations,
+    )
