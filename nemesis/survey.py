@@ -12,10 +12,11 @@ class Survey:
     def __init__(self, cluster: Sequence[str]) -> None:
         self.cluster = list(cluster)
         self.leader: str | None = None
+        self.former_leader: str | None = None  # which may not know that it is one
         self.damaged: set[str] = set()
 
     def on_elected(self, node: str, *details: object) -> None:
-        self.leader = node
+        self.former_leader, self.leader = self.leader, node
 
     def members(self) -> list[str]:
         """Those that must converge."""
@@ -37,10 +38,14 @@ class Survey:
         """The command that tells the leader to swap members."""
         raise NotImplementedError
 
-    def draw_majority(self, random: Random) -> list[str]:
+    def promotion(self, name: str) -> Message | None:
+        """The command that tells this node to lead, if the protocol has one."""
+        return None
+
+    def draw_majority(self, random: Random, shunned: str | None = None) -> list[str]:
         """Undamaged nodes that suffice, with none to spare."""
         chosen = [name for name in self.everyone() if name not in self.damaged]
-        for name in random.sample(chosen, len(chosen)):
+        for name in sorted(random.sample(chosen, len(chosen)), key=lambda name: name != shunned):
             if self.suffices(set(chosen) - {name}):
                 chosen.remove(name)
         return chosen

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from raftlab.nemesis.survey import Survey
 from raftlab.node.contract import Message
-from raftlab.node.raft.messages import Reconfigure
+from raftlab.node.raft.messages import Reconfigure, TimeoutNow
 
 
 class Seen(NamedTuple):
@@ -23,13 +23,24 @@ class RaftSurvey(Survey):
     def __init__(self, cluster: Sequence[str]) -> None:
         super().__init__(cluster)
         self._term = 0
+        self._terms: dict[str, int] = {}
         self._settled = Seen(0, 0, cluster, (), ())
         self._pending: dict[tuple[int, int], Seen] = {}
 
     def on_elected(self, node: str, *details: object) -> None:
         (term,) = details
         if isinstance(term, int) and term >= self._term:
-            self.leader, self._term = node, term
+            self._term = term
+            super().on_elected(node)
+
+    def on_term(self, node: str, term: int, *details: object) -> None:
+        self._terms[node] = term
+
+    on_recovered = on_term
+
+    def promotion(self, name: str) -> Message:
+        """It stands at once, and wins only if its log is good enough."""
+        return TimeoutNow(self._terms.get(name, 0))
 
     def on_configured(self, node: str, index: int, term: int, *groups: Sequence[str]) -> None:
         seen = Seen(term, index, *groups)
