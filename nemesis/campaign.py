@@ -8,11 +8,13 @@ from contextlib import closing
 
 import attrs
 
+from raftlab.nemesis.determinism import Outline, outline, simulate_again
 from raftlab.nemesis.judge import Verdict
 from raftlab.nemesis.plan import Choices
 from raftlab.nemesis.run import Run, simulate
 
 SHARE_SECONDS = 0.25  # a job's share of seeds takes about this long, so that little is wasted
+MOST_SAMPLED = 8  # runs that are examined for leaks of determinism, beside the one to keep
 
 
 @attrs.define
@@ -29,14 +31,14 @@ class Tally:
     # The run to keep: the failing one, or else the first unknown one, or else the last.
     seed: int = 0
     verdict: Verdict = "valid"
+    outline: Outline = (0, 0, "")
 
     @classmethod
     def of(cls, run: Run, seconds: float) -> "Tally":
         judge = run.judge
         counts = (judge.history.outcomes, run.faults, judge.seen)
-        return cls(
-            1, len(run.steps), run.world.delivered, *counts, seconds, run.plan.seed, run.verdict
-        )
+        kept = (run.plan.seed, run.verdict, outline(run))
+        return cls(1, len(run.steps), run.world.delivered, *counts, seconds, *kept)
 
     def add(self, later: "Tally") -> None:
         self.runs += later.runs
@@ -47,7 +49,7 @@ class Tally:
         self.faults.update(later.faults)
         self.seen.update(later.seen)
         if self.verdict == "valid" or later.verdict == "invalid":
-            self.seed, self.verdict = later.seed, later.verdict
+            self.seed, self.verdict, self.outline = later.seed, later.verdict, later.outline
 
 
 @attrs.frozen
@@ -89,7 +91,11 @@ def campaign(
     """Ctrl-C ends it like the budget does, once there is a run to show."""
     deadline = time.monotonic() + (budget_seconds or float("inf"))
     total, interrupted = Tally(), False
-    shares = _in_jobs(choices, seeds, executor, jobs) if executor else _in_turn(choices, seeds)
+    real: dict[int, Run] = {}
+    if choices.mode == "tcp":
+        shares = _on_processes(choices, seeds, total, real)
+    else:
+        shares = _in_jobs(choices, seeds, executor, jobs) if executor else _in_turn(choices, seeds)
     try:
         with closing(shares):
             for share in shares:
@@ -101,7 +107,11 @@ def campaign(
         if not total.runs:
             raise
         interrupted = True
-    return Outcome(choices, total, simulate(choices.draw(total.seed)), interrupted)
+    if real:
+        return Outcome(choices, total, real[total.seed], interrupted)
+    sample = [choices.draw(seed) for seed in seeds[: min(total.runs // 30, MOST_SAMPLED)]]
+    kept = simulate_again(choices.draw(total.seed), total.outline, sample)
+    return Outcome(choices, total, kept, interrupted)
 
 
 def _in_turn(choices: Choices, seeds: range) -> Generator[Tally, None, None]:
@@ -109,6 +119,21 @@ def _in_turn(choices: Choices, seeds: range) -> Generator[Tally, None, None]:
         started = time.perf_counter()
         run = simulate(choices.draw(seed), recorded=False)
         yield Tally.of(run, time.perf_counter() - started)
+
+
+def _on_processes(
+    choices: Choices, seeds: range, total: Tally, real: dict[int, Run]
+) -> Generator[Tally, None, None]:
+    """No seed brings a real run back, so `real` holds those that the total may come to name."""
+    from raftlab.nemesis.tcp.run import open_runner  # it loads trio
+
+    with open_runner(choices.protocol, choices.bug) as carry_out:
+        for seed in seeds:
+            started = time.perf_counter()
+            real[seed] = carry_out(choices.draw(seed))
+            yield Tally.of(real[seed], time.perf_counter() - started)
+            for other in real.keys() - {total.seed}:
+                del real[other]
 
 
 def _run_share(choices: Choices, seeds: range) -> Tally:

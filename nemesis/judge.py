@@ -12,7 +12,7 @@ from raftlab.nemesis.protocol import GROUND_RULES
 from raftlab.nemesis.recovery import Recovery
 from raftlab.node.client import Invoke, Outcome
 from raftlab.node.contract import Node, Observation
-from raftlab.transport import steps
+from raftlab.transport import blame, steps
 from raftlab.transport.world import World
 
 Verdict = Literal["valid", "invalid", "unknown"]
@@ -66,7 +66,10 @@ class Judge:
             kind = observation[0]
             seen[kind] += 1
             for handler in known[kind] if kind in known else self._handlers_of(kind):
-                handler(actor, *observation[1:])
+                try:
+                    handler(actor, *observation[1:])
+                except Exception as error:
+                    self.blame(f"checking what {actor} observed, {kind!r},", error)
         if self.log is not None and self.world:
             self.log += [(len(self.world.trace) - 1, actor, each) for each in observations]
         if self.auditor.violations:
@@ -79,7 +82,10 @@ class Judge:
                 if not invoke.read_only:
                     self.recovery.write_began(invoke.id)
         elif type(step) is steps.Probe:
-            self._probe(step.time)
+            try:
+                self._probe(step.time)
+            except Exception as error:
+                self.blame("the view, or the auditor's on_converged,", error)
         elif type(step) is steps.Note:
             self.history.note(step)
         elif type(step) is steps.Damage:
@@ -111,7 +117,12 @@ class Judge:
 
     def on_raised(self, node: str, summary: str, traceback: str) -> None:
         broken = "bounded-work" if summary.startswith("Stuck:") else "no-crash"
-        self.report(Violation(broken, f"{node} raised {summary}", traceback))
+        place = f"seed {self.plan.seed}, step {len(self.world.trace) if self.world else 'unknown'}"
+        self.report(Violation(broken, f"{node} raised {summary} ({place})", traceback))
+
+    def blame(self, culprit: str, error: Exception) -> None:
+        """For the protocol's code that runs outside its nodes."""
+        self.on_raised(culprit, blame.summary(error), blame.users_traceback(error))
 
     def on_flooded(self, node: str, limit: int) -> None:
         self.report(Violation("bounded-work", f"over {limit} steps and messages within one second"))

@@ -77,6 +77,17 @@ class Choices:
         if self.time_limit is not None and not 0 < self.time_limit <= 3600:
             raise BadInput("--time-limit must be above 0 and at most 3600 seconds")
         self._refuse_impossible_faults(protocol)
+        if self.options:
+            self._refuse_bad_options(protocol)
+
+    def _refuse_bad_options(self, protocol: Protocol) -> None:
+        """Or else the user's mistake would be reported as the protocol's crash."""
+        cluster = Plan(protocol="", nodes=self.nodes or min(protocol.sizes)).cluster()
+        drawn = protocol.options(Random(0), len(cluster))
+        try:
+            protocol.server(cluster[0], cluster, {**drawn, **self.options})
+        except (TypeError, ValueError) as error:
+            raise BadInput(f"{protocol.name} refuses the options {self.options}: {error}") from None
 
     def _refuse_impossible_faults(self, protocol: Protocol) -> None:
         for kind in self.faults(protocol) if self.nemesis not in (None, "all") else ():

@@ -11,7 +11,9 @@ from raftlab.checker.violation import Violation
 from raftlab.nemesis.attack import Attack
 from raftlab.nemesis.judge import Judge, Verdict
 from raftlab.nemesis.plan import Plan
+from raftlab.nemesis.protocols import BUILT_IN
 from raftlab.nemesis.watchdog import watchdog
+from raftlab.transport.errors import BadInput
 from raftlab.transport.simulator import Pace, Simulator
 from raftlab.transport.steps import Step
 from raftlab.transport.world import World
@@ -25,6 +27,7 @@ class Run:
     faults: Counter[str] = attrs.Factory(Counter)  # how often each kind took effect
     doubt: str = "the history was too hard for the checker's budget"  # if the verdict is unknown
     logs: dict[str, str] = attrs.Factory(dict)  # what real processes printed
+    shows_in_replay: bool = True  # if not, only its seed brings the violation back
 
     @property
     def plan(self) -> Plan:
@@ -43,6 +46,15 @@ class Run:
 
     def history_hash(self) -> str:
         return _hash(self.judge.history.events)
+
+
+def demand_valid(run: Run) -> None:
+    """For tests."""
+    __tracebackhide__ = True
+    if broken := run.violation:
+        raise AssertionError(f"{broken.property}: {broken.message}\n{broken.traceback}".strip())
+    if run.verdict != "valid":
+        raise AssertionError(f"unknown: {run.doubt}")
 
 
 def _hash(value: object) -> str:
@@ -69,7 +81,13 @@ def simulator_for(plan: Plan, world: World) -> Simulator:
 def simulate(plan: Plan, recorded: bool = True) -> Run:
     judge, world = stage(plan, recorded)
     simulator = simulator_for(plan, world)
-    Attack(judge, simulator).begin()
-    with watchdog(world):
-        simulator.run()
-    return Run(judge, world, judge.conclude(), simulator.took_effect)
+    try:
+        Attack(judge, simulator).begin()
+        with watchdog(world):
+            simulator.run()
+        return Run(judge, world, judge.conclude(), simulator.took_effect)
+    except Exception as error:
+        if plan.protocol in BUILT_IN or isinstance(error, BadInput):
+            raise
+        judge.blame("the workload, a fault or the model", error)
+        return Run(judge, world, "invalid", simulator.took_effect, shows_in_replay=False)

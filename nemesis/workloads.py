@@ -21,7 +21,7 @@ class Workload:
 
     def write(self, random: Random, key: str, unique: int, seen: Any) -> Command:
         """`unique` is used nowhere else in the run; `seen` is what the key was last read as."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} needs a write method")
 
     def invocation(self, command: Command) -> tuple[str, Any, Any]:
         """The `f`, `key` and `value` of the command's events."""

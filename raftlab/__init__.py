@@ -3,20 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # type checkers cannot follow `_HOMES`
-    from raftlab.blocking import BlockingStore as BlockingStore
-    from raftlab.blocking import connect_blocking as connect_blocking
-    from raftlab.checker.api import check as check
-    from raftlab.client import Store as Store
-    from raftlab.client import connect as connect
-    from raftlab.node.machine import Refusal as Refusal
-    from raftlab.node.machine import StateMachine as StateMachine
-    from raftlab.transport.errors import BadInput as BadInput
-    from raftlab.transport.tcp.caller import CallFailed as CallFailed
-    from raftlab.transport.tcp.caller import DidNotHappen as DidNotHappen
-    from raftlab.transport.tcp.caller import MayHaveHappened as MayHaveHappened
-    from raftlab.transport.tcp.tls import Tls as Tls
-
 # Names load on first use, so that `raftlab check` never pays for trio.
 _HOMES: dict[str, str] = {
     "connect": "raftlab.client",
@@ -38,10 +24,86 @@ _HOMES: dict[str, str] = {
     "Model": "raftlab.checker.models.custom",
     "Call": "raftlab.checker.models.custom",
     "ILLEGAL": "raftlab.checker.machine",
+    "Node": "raftlab.node.contract",
+    "Message": "raftlab.node.contract",
+    "Client": "raftlab.node.client",
+    "Invoke": "raftlab.node.client",
+    "SimpleClient": "raftlab.node.calls",
+    "Request": "raftlab.node.calls",
+    "Response": "raftlab.node.calls",
+    "Referral": "raftlab.node.calls",
+    "Protocol": "raftlab.nemesis.protocol",
+    "Auditor": "raftlab.checker.violation",
+    "Violation": "raftlab.checker.violation",
+    "Workload": "raftlab.nemesis.workloads",
+    "Register": "raftlab.nemesis.workloads",
+    "Fault": "raftlab.nemesis.script",
+    "Script": "raftlab.nemesis.script",
+    "Attack": "raftlab.nemesis.attack",
+    "FAULTS": "raftlab.nemesis.faults",
+    "Survey": "raftlab.nemesis.survey",
+    "Experiment": "raftlab.nemesis.experiment.words",
+    "Stalled": "raftlab.nemesis.experiment.words",
+    "Run": "raftlab.nemesis.run",
+    "campaign": "raftlab.campaigns",
+    "shrunk": "raftlab.campaigns",
+    "story": "raftlab.campaigns",
+    "save": "raftlab.campaigns",
+    "Simulation": "raftlab.testing",
 }
 
+if TYPE_CHECKING:
+    from raftlab.blocking import BlockingStore as BlockingStore
+    from raftlab.blocking import connect_blocking as connect_blocking
+    from raftlab.campaigns import campaign as campaign
+    from raftlab.campaigns import save as save
+    from raftlab.campaigns import shrunk as shrunk
+    from raftlab.campaigns import story as story
+    from raftlab.checker.api import check as check
+    from raftlab.checker.machine import ILLEGAL as ILLEGAL
+    from raftlab.checker.models.custom import Call as Call
+    from raftlab.checker.models.custom import Model as Model
+    from raftlab.checker.operation import BadHistory as BadHistory
+    from raftlab.checker.operation import Operation as Operation
+    from raftlab.checker.result import Result as Result
+    from raftlab.checker.violation import Auditor as Auditor
+    from raftlab.checker.violation import Violation as Violation
+    from raftlab.client import Store as Store
+    from raftlab.client import connect as connect
+    from raftlab.nemesis.attack import Attack as Attack
+    from raftlab.nemesis.experiment.words import Experiment as Experiment
+    from raftlab.nemesis.experiment.words import Stalled as Stalled
+    from raftlab.nemesis.faults import FAULTS as FAULTS
+    from raftlab.nemesis.protocol import Protocol as Protocol
+    from raftlab.nemesis.run import Run as Run
+    from raftlab.nemesis.scenario import Scenario as Scenario
+    from raftlab.nemesis.script import Fault as Fault
+    from raftlab.nemesis.script import Script as Script
+    from raftlab.nemesis.survey import Survey as Survey
+    from raftlab.nemesis.workloads import Register as Register
+    from raftlab.nemesis.workloads import Workload as Workload
+    from raftlab.node.calls import Referral as Referral
+    from raftlab.node.calls import Request as Request
+    from raftlab.node.calls import Response as Response
+    from raftlab.node.calls import SimpleClient as SimpleClient
+    from raftlab.node.client import Client as Client
+    from raftlab.node.client import Invoke as Invoke
+    from raftlab.node.contract import Message as Message
+    from raftlab.node.contract import Node as Node
+    from raftlab.node.machine import Refusal as Refusal
+    from raftlab.node.machine import StateMachine as StateMachine
+    from raftlab.testing import Simulation as Simulation
+    from raftlab.transport.errors import BadInput as BadInput
+    from raftlab.transport.tcp.caller import CallFailed as CallFailed
+    from raftlab.transport.tcp.caller import DidNotHappen as DidNotHappen
+    from raftlab.transport.tcp.caller import MayHaveHappened as MayHaveHappened
+    from raftlab.transport.tcp.tls import Tls as Tls
+else:
 
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'raftlab' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'raftlab' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted(_HOMES)

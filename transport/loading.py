@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -34,12 +35,15 @@ def _module(path: Path) -> ModuleType:
     spec = spec_from_file_location(name, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise BadInput(f"there is no file {path}")
-    sys.modules[name] = module = module_from_spec(spec)
-    sys.path.append(str(path.parent))  # it may import its neighbours
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
+    sys.path.append(str(root))  # it may import its neighbours
     try:
+        if root != path.parent:  # in a package, where imports may be relative
+            return import_module(".".join(path.relative_to(root).with_suffix("").parts))
+        sys.modules[name] = module = module_from_spec(spec)
         spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:
-        del sys.modules[name]
+        sys.modules.pop(name, None)
         lines = [
             f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
         ]

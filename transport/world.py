@@ -3,7 +3,6 @@
 A world decides nothing. The simulator draws its steps, replay reads them, and search tries all.
 """
 
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from random import Random
@@ -15,7 +14,7 @@ import msgspec
 
 from raftlab.node.client import Client
 from raftlab.node.contract import HALTED, OPERATOR, DiskRequest, Effects, Message, Node, Observation
-from raftlab.transport import steps
+from raftlab.transport import blame, steps
 from raftlab.transport.codec import Codec, codec_for, encode
 from raftlab.transport.simdisk import Fate, Interrupted, SimDisk
 from raftlab.transport.steps import MessageId, Step
@@ -143,8 +142,7 @@ class World:
         if name not in self.actors:
             raise error
         self._stop(self.actors[name])
-        details = "".join(traceback.format_exception(error))
-        return Effects(observations=[(RAISED, f"{type(error).__name__}: {error}", details)])
+        return Effects(observations=[(RAISED, blame.summary(error), blame.users_traceback(error))])
 
     def _carry_out(self, name: str, effects: Effects) -> None:
         if effects.timers or effects.disk:
@@ -272,6 +270,11 @@ class World:
         self.now = step.time
         self.observer.before(step)
 
+    def _begin_action(self, step: steps.Action, actor: None, node: None) -> None:
+        for each in self.actors.values():
+            if each.node:
+                each.node.random = Random(each.name).random
+
 
 def damageable_bytes(actor: Actor) -> int:
     """How much of its log lies before the last sync mark."""
@@ -322,5 +325,6 @@ _PERFORM: dict[type[Step], Callable[[World, Any, Any, Any], Node | None]] = {
     steps.Flush: World._flush,
     steps.Crash: World._crash,
     steps.Damage: World._damage,
+    steps.Action: World._begin_action,
     **dict.fromkeys((steps.Note, steps.Heal, steps.Probe, steps.Deadline), World._mark),
 }

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import click
 
-from raftlab.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, complain
+from raftlab.cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, complain, inert
 from raftlab.transport.errors import BadInput, choose
 
 COMMANDS = {
@@ -57,10 +57,20 @@ def main(arguments: list[str] | None = None) -> None:
         code = BAD_INPUT
     except click.Abort:
         code = INTERRUPTED
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        code = INTERNAL_ERROR
+    except Exception as error:
+        code = _show_failure(error)
     sys.exit(code)
+
+
+def _show_failure(error: Exception) -> int:
+    from raftlab.transport import blame
+
+    theirs = blame.raised_by_user(error)
+    if theirs:
+        complain("your code raised an exception:")
+    for line in blame.users_traceback(error).splitlines():
+        click.echo(inert(line), err=True)
+    return BAD_INPUT if theirs else INTERNAL_ERROR
 
 
 def _with_choices(error: click.ClickException) -> str:
