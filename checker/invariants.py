@@ -1,6 +1,7 @@
 """Raft's safety properties (Figure 3), checked from what the nodes observe, across restarts."""
 
 from collections.abc import Collection, Sequence
+from itertools import combinations
 from typing import Protocol
 
 import attrs
@@ -13,10 +14,11 @@ PROPERTIES = {
     "election-quorum": "A leader was voted for by a majority.",
     "log-matching": "Logs that share an entry are the same up to it.",
     "leader-completeness": "No node that lacks a committed entry is, or could be, elected.",
+    "quorum-overlap": "No change of members allows two majorities that do not meet.",
     "state-machine-safety": "Nodes commit the same entries and reach the same state.",
-    "monotonicity": "A running node's term, commit index and applied index never go back.",
+    "monotonicity": "A running node's term, vote, commit index and applied index never go back.",
     "durability": "What a node has acknowledged is still there after a restart.",
-    "exactly-once": "A client's write is executed at one index only.",
+    "exactly-once": "A write is executed at one index only, and before it is answered.",
 }
 
 Names = Sequence[str]
@@ -42,6 +44,7 @@ class Replica:
     terms: list[int] = attrs.Factory(lambda: [0])  # of the entries from `base` on
     groups: tuple[Names, ...] = ()  # of voters; a quorum is a majority of each
     term: int = 0
+    vote: str | None = None  # given in this term and this life
     commit: int = 0
     applied: int = 0
     acknowledged: int = 0
@@ -56,9 +59,10 @@ class Replica:
         return self.terms[-1], self.base + len(self.terms) - 1
 
     def is_quorum(self, names: Collection[str]) -> bool:
-        return bool(self.groups) and all(
-            2 * sum(name in names for name in group) > len(group) for group in self.groups
-        )
+        for group in self.groups:
+            if 2 * sum(map(names.__contains__, group)) <= len(group):
+                return False
+        return bool(self.groups)
 
 
 class RaftAuditor(Auditor):
@@ -72,7 +76,7 @@ class RaftAuditor(Auditor):
         self.committed_in: dict[int, int] = {}  # the highest index that each term committed
         self.states: dict[int, int] = {}
         self.executed: dict[tuple[int, int], int] = {}
-        self.operations: dict[tuple[int, int], Sequence[int]] = {}
+        self.writes: dict[int, tuple[int, int]] = {}  # the session and sequence of each operation
 
     # Elections
 
@@ -80,7 +84,12 @@ class RaftAuditor(Auditor):
         replica = self.replicas[node]
         if term < replica.term:
             self.report("monotonicity", f"{node} went back from term {replica.term} to {term}")
-        replica.term = term
+        replica.term, replica.vote = term, None
+
+    def on_following(self, node: str, leader: str, term: int, voted_for: str | None) -> None:
+        vote = self.replicas[node].vote
+        if vote not in (None, voted_for):
+            self.report("monotonicity", f"{node} took back its vote for {vote} in term {term}")
 
     def on_voted(self, node: str, term: int, candidate: str) -> None:
         chosen = self.votes.setdefault(term, {}).setdefault(node, set())
@@ -88,6 +97,8 @@ class RaftAuditor(Auditor):
             both = f"{min(chosen)} and {candidate}"
             self.report("one-vote-per-term", f"{node} voted for both {both} in term {term}")
         chosen.add(candidate)
+        if term == self.replicas[node].term:
+            self.replicas[node].vote = candidate
 
     def on_elected(self, node: str, term: int) -> None:
         replica = self.replicas[node]
@@ -106,7 +117,34 @@ class RaftAuditor(Auditor):
     def on_configured(
         self, node: str, index: int, term: int, voters: Names, outgoing: Names, learners: Names
     ) -> None:
-        self.replicas[node].groups = tuple(group for group in (voters, outgoing) if group)
+        replica = self.replicas[node]
+        replica.groups = tuple(group for group in (voters, outgoing) if group)
+        if term == replica.term and self.leaders.get(term) == node and index > replica.commit:
+            self._check_overlap(node, index, term)
+
+    def _check_overlap(self, leader: str, index: int, term: int) -> None:
+        """A leader's new quorums must meet those of everyone who could still be elected."""
+        replicas = self.replicas
+        own = replicas[leader]
+        voters = {voter for group in own.groups for voter in group}
+        willing = {name for name in voters if name not in replicas or replicas[name].term <= term}
+        for name, rival in replicas.items():
+            if rival.groups == own.groups or index < rival.base or rival.term_at(index) == term:
+                continue
+            backers = self._backers(rival)
+            for size in range(len(backers) + 1) if rival.is_quorum(backers) else ():
+                for some in filter(rival.is_quorum, combinations(backers, size)):
+                    if own.is_quorum(rest := willing - {name, *some}):
+                        commit = f"{leader} could commit entry {index} on {', '.join(sorted(rest))}"
+                        elect = f"{name}, which lacks it, could be elected by {', '.join(some)}"
+                        self.report("quorum-overlap", f"{commit}, while {elect}")
+                        return
+
+    def _backers(self, rival: Replica) -> list[str]:
+        """The voters whose logs would let them vote for this node."""
+        replicas, recency = self.replicas, rival.recency()
+        voters = sorted({voter for group in rival.groups for voter in group})
+        return [v for v in voters if v not in replicas or replicas[v].recency() <= recency]
 
     def _lacks(self, replica: Replica, index: int) -> bool:
         return index >= replica.base and replica.term_at(index) != self.committed[index]
@@ -186,20 +224,10 @@ class RaftAuditor(Auditor):
 
     def _check_rivals(self, committer: str, index: int) -> None:
         """An entry is safe only if nobody who lacks it has a log that a quorum would vote for."""
-        replicas = self.replicas
-        for name, rival in replicas.items():
-            if not self._lacks(rival, index):
-                continue
-            recency = rival.recency()
-            backers = {
-                voter
-                for group in rival.groups
-                for voter in group
-                if voter not in replicas or replicas[voter].recency() <= recency
-            }
-            if rival.is_quorum(backers):
+        for name, rival in self.replicas.items():
+            if self._lacks(rival, index) and rival.is_quorum(backers := self._backers(rival)):
                 message = f"{committer} committed entry {index}, but {name} lacks it and could"
-                who = ", ".join(sorted(backers))
+                who = ", ".join(backers)
                 self.report("leader-completeness", f"{message} be elected by {who} and erase it")
 
     def on_applied(self, node: str, index: int) -> None:
@@ -218,7 +246,11 @@ class RaftAuditor(Auditor):
     # Clients
 
     def on_submitted(self, client: str, session: int, sequence: int, ids: Sequence[int]) -> None:
-        self.operations[session, sequence] = ids
+        self.writes.update(dict.fromkeys(ids, (session, sequence)))
+
+    def on_completed(self, client: str, id: int, outcome: str, result: object = None) -> None:
+        if outcome == "ok" and id in self.writes and self.writes[id] not in self.executed:
+            self.report("exactly-once", f"{client} was told that a write happened, but it never ran")
 
     def on_executed(self, node: str, session: int, sequence: int, index: int) -> None:
         first = self.executed.setdefault((session, sequence), index)
@@ -227,5 +259,5 @@ class RaftAuditor(Auditor):
             self.report("exactly-once", f"{write} ran at entry {first}, and on {node} at {index}")
 
     def commit_order(self) -> Sequence[int]:
-        writes = sorted(self.executed, key=self.executed.__getitem__)
-        return [id for write in writes for id in self.operations.get(write, ())]
+        ran = [id for id, write in self.writes.items() if write in self.executed]
+        return sorted(ran, key=lambda id: self.executed[self.writes[id]])

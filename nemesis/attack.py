@@ -22,7 +22,10 @@ class Attack:
         self.names = [*self.plan.cluster(), *(judge.world.actors if judge.world else ())]
         self.clients = Clients(self)
         self.faults = Scripts(lab)
-        self._longest_beats = self.random.choice((1.5, 3.0, 5.0, 8.0))
+        self._longest_beats = self.random.choice((2, 4, 6, 9))
+        # What one fault sets in motion is a good moment for another.
+        caused = [self.protocol.faults[kind].evidence for kind in self.plan.faults]
+        self._triggers = [*self.protocol.triggers, *filter(None, caused * 6)]
         judge.on_violation = lab.stop
 
     def begin(self) -> None:
@@ -42,40 +45,54 @@ class Attack:
             self.lab.start(name)
         self.clients.begin()
         self._begin_faults()
-        yield self.plan.time_limit_us
+        # The end is aimed too: recovery is hardest from the middle of something.
+        trigger = self._draw_trigger() if self.plan.faults else None
+        window_us = min(self.plan.time_limit_us // 4, 5 * self.beat_us) if trigger else 0
+        yield self.plan.time_limit_us - window_us
+        self.faults.spawn(self._end_faults(trigger, window_us))
+
+    def _end_faults(self, trigger: str | None, window_us: int) -> Script:
+        target = yield from self._await(trigger, window_us)
         self.faults.cancel()
         self.clients.end()
-        yield from self._until_done(heal(self))
+        self.begin_healing(heal(self, target))
 
     def _begin_faults(self) -> None:
-        random, kinds = self.random, self.protocol.triggers
-        triggers = random.sample(kinds, min(len(kinds), random.choice((1, 1, 2, 3))))
-        for kind in triggers:
-            self.judge.subscribe(kind, self._on_trigger)
+        for kind in dict.fromkeys(self._triggers):
+            self.judge.subscribe(kind, partial(self._on_trigger, kind))
         self.judge.subscribe(HALTED, self._on_halted)
+        shared = self._draw_trigger()  # so that faults of several kinds can strike together
         for kind in self.plan.faults:
             fault = self.protocol.faults[kind]
             if fault.evidence:
                 self.judge.subscribe(fault.evidence, partial(self._count, kind))
-            aim = random.choice((0.0, 0.5, 0.9)) if triggers else 0.0
-            self.faults.spawn(self._strike(fault, aim))
+            trigger = self.random.choice((shared, shared, self._draw_trigger(), None, *fault.triggers * 2))
+            self.faults.spawn(self._strike(fault, trigger))
 
-    def _strike(self, fault: Fault, aim: float) -> Script:
+    def _draw_trigger(self) -> str | None:
+        return self.random.choice(self._triggers) if self._triggers else None
+
+    def _strike(self, fault: Fault, trigger: str | None) -> Script:
         """Episodes may overlap, so that one can strike at what another has just caused."""
         random = self.random
         # The more kinds there are, the rarer each, or the cluster would never get anything done.
         gap_us = self.beats(1.5, 6) * (2 + len(self.plan.faults)) // 4
-        yield int(min(gap_us, self.plan.time_limit_us / 2) * random.random())
+        gap_us = min(gap_us, self.plan.time_limit_us // 3)
+        yield int(gap_us * random.random())
         while True:
-            aimed = random.random() < aim
-            target = (yield Signal("trigger", gap_us)) if aimed else None
-            if target is not None and random.random() < 0.5:
-                yield self.beats(0.001, 0.05)  # into the writes and messages that follow it
+            target = yield from self._await(trigger, gap_us)
             self.faults.spawn(fault.episode(self, target or self.pick()))
-            yield int(gap_us * random.random() * (0.5 if aimed else 2))
+            yield 1 + int(gap_us * random.random() * (0.7 if trigger else 2))
 
-    def _on_trigger(self, node: str, *details: object) -> None:
-        self.faults.signal("trigger", node)
+    def _await(self, trigger: str | None, timeout_us: int) -> Script:
+        """Returns the node that made such an observation, if one did in time."""
+        target = (yield Signal(trigger, timeout_us)) if trigger else None
+        if target is not None and self.random.random() < 0.5:
+            yield self.beats(0.001, 0.05)  # into the writes and messages that follow it
+        return target
+
+    def _on_trigger(self, kind: str, node: str, *details: object) -> None:
+        self.faults.signal(kind, node)
 
     def _on_halted(self, node: str, reason: str) -> None:
         self.faults.spawn(self.restart(node, self.span()))
@@ -91,7 +108,7 @@ class Attack:
 
     def span(self) -> int:
         """How long an episode lasts."""
-        return self.beats(self._longest_beats / 5, self._longest_beats)
+        return int(self.beat_us * self._longest_beats * self.random.uniform(0.1, 1))
 
     def pick(self) -> str:
         """A node; as often as not, the leader."""

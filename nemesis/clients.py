@@ -1,5 +1,6 @@
 """The concurrent processes that put a workload to the cluster."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from raftlab.nemesis.script import Script, Scripts, Signal
@@ -20,6 +21,10 @@ class Clients:
         self.scripts = Scripts(self.lab)
         self._last_id = max(attack.judge.history.positions, default=0)
         self._seen: dict[str, Any] = {}
+        self._tested: Counter[tuple[str | None, str | None]] = Counter()
+        self.names: list[str] = []
+        # As behind a load balancer: so that a deposed leader keeps getting requests.
+        self._roaming = self.random.choice((0.0, 0.0, 0.1, 0.4))
         attack.judge.subscribe(COMPLETED, self._on_completed)
 
     def _on_completed(self, client: str, id: int, outcome: Outcome, result: Any = None) -> None:
@@ -38,20 +43,38 @@ class Clients:
         self.scripts.cancel()
         self.scripts = Scripts(self.lab)
 
-    def _new_client(self) -> str:
+    def _new_client(self, *servers: str) -> str:
         client = self.attack.fresh_name("c")
-        servers = self.attack.survey.everyone()
+        self.names.append(client)
         self.lab.start(client)
-        self.lab.command(client, Meet(tuple(self.random.sample(servers, len(servers)))))
+        self._introduce(client, *servers)
         return client
+
+    def _introduce(self, client: str, *only: str) -> None:
+        servers = only or self.attack.survey.everyone()
+        self.lab.command(client, Meet(tuple(self.random.sample(servers, len(servers)))))
 
     def _work(self, client: str, reads: float, think_us: int) -> Script:
         random = self.random
         while True:
             yield 1 + int(2 * think_us * random.random())
             key = random.choice(self.keys)
-            if not (yield from self._perform(client, key, random.random() < reads)):
+            if random.random() < self._roaming:
+                self._introduce(client)
+            writes = random.random() >= reads
+            outcome = yield from self._perform(client, key, not writes)
+            if outcome is None:
                 client = self._new_client()
+            elif outcome == "ok" and writes:
+                self._test_former_leader(key)
+
+    def _test_former_leader(self, key: str) -> None:
+        """Operations are aimed too: a node that was just replaced is asked for what it missed."""
+        survey = self.attack.survey
+        change = (survey.former_leader, survey.leader)
+        if survey.former_leader and self._tested[change] < 2 and change[0] != change[1]:
+            self._tested[change] += 1
+            self.scripts.spawn(self._perform(self._new_client(survey.former_leader), key, True))
 
     def finish(self) -> Script:
         """Read every key, and only then write: a write could hide one that was lost."""

@@ -16,14 +16,15 @@ GOAL_BEATS = 75
 PROBES_PER_BEAT = 3
 
 
-def heal(attack: "Attack") -> Script:
+def heal(attack: "Attack", target: str | None = None) -> Script:
+    """The target is left out of the first majority, if the others suffice."""
     lab = attack.lab
     lab.network.calm()
     for name in _servers(attack):
         lab.set_clock(name, 1.0)
         lab.set_disk(name)
     if "partition" in attack.plan.faults and attack.protocol.majority_recovers(attack.plan.options):
-        healed = attack.survey.draw_majority(attack.random)
+        healed = attack.survey.draw_majority(attack.random, target)
         if len(healed) < len(attack.survey.everyone()):
             yield from recover(attack, healed, _broken_links(attack, healed))
     yield from recover(attack)

@@ -20,6 +20,18 @@ def digest(effects: Effects) -> int:
     return crc32(encode(effects))
 
 
+class _Tagged(msgspec.Struct, array_like=True):
+    kind: str
+
+
+def kind_of(payload: bytes) -> str:
+    """The kind of an encoded message, whatever its protocol; empty if it is no message."""
+    try:
+        return msgspec.msgpack.decode(payload, type=_Tagged).kind
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return ""
+
+
 class Codec:
     def __init__(self, kinds: Iterable[type[Message]]) -> None:
         self.kinds: dict[str, type[Message]] = {}

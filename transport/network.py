@@ -12,12 +12,14 @@ class Network:
         self.random = random.random
         self.latency_us = latency_us  # each message takes from half of this to one and a half
         self.took_effect: Counter[str] = Counter()
+        self.kinds: set[str] = set()  # of the messages so far
         self._last_arrival: dict[Link, int] = {}
         self.calm()
 
     def calm(self) -> None:
         self.loss = self.duplication = self.lateness = 0.0  # each a share of the messages
         self.late_us = 0  # the most by which a late message or a duplicate is late
+        self.spared: dict[str, frozenset[str]] = {}  # the kinds that each of these leaves alone
         self.held_until: dict[Link, int] = {}
         self.partition(())
 
@@ -34,30 +36,32 @@ class Network:
             self.took_effect["partition"] += 1
         return True
 
-    def route(self, link: Link, now: int) -> DropReason | tuple[int, ...]:
+    def route(self, link: Link, now: int, kind: str = "") -> DropReason | tuple[int, ...]:
         """Why the message is dropped, or when each of its copies arrives."""
-        random = self.random
+        self.kinds.add(kind)
         if self.cut and self.blocks(link):
             return "cut-at-send"
-        if self.loss and random() < self.loss:
-            self.took_effect["loss"] += 1
+        if self.loss and self._strikes("loss", self.loss, kind):
             return "lost"
-        arrival = now + int(self.latency_us * (0.5 + random()))
+        arrival = now + int(self.latency_us * (0.5 + self.random()))
         if self.held_until and self.held_until.get(link, 0) > now:
             self.took_effect["delay"] += 1
             arrival += self.held_until[link] - now
-        elif self.lateness and random() < self.lateness:
-            self.took_effect["delay"] += 1
+        if self.lateness and self._strikes("delay", self.lateness, kind):
             arrival += self._extra_us()
         elif arrival < self._last_arrival.get(link, 0):
-            arrival = self._last_arrival[link]  # only faults reorder a link
+            arrival = self._last_arrival[link]  # only lateness and duplicates reorder a link
         else:
             self._last_arrival[link] = arrival
-        if self.duplication and random() < self.duplication:
-            self.took_effect["duplicate"] += 1
+        if self.duplication and self._strikes("duplicate", self.duplication, kind):
             return arrival, arrival + self._extra_us()
         return (arrival,)
 
+    def _strikes(self, fault: str, share: float, kind: str) -> bool:
+        struck = self.random() < share and kind not in self.spared.get(fault, ())
+        self.took_effect[fault] += struck
+        return struck
+
     def _extra_us(self) -> int:
         share = self.random()
-        return int(self.late_us * share * share * share)  # mostly short, at times very long
+        return int(self.late_us * share * share)  # mostly short, at times very long

@@ -136,6 +136,6 @@ def random_fate(random: Random) -> Fate:
 
     def fate(size: int) -> int:
         torn = random.randrange(size + 1)
-        return random.choice((0, 0, size, torn, -torn))
+        return random.choice((0, size, torn, -torn, -max(torn, size - torn)))
 
     return fate

@@ -138,7 +138,7 @@ class Simulator:
             self._input(life, steps.Flush(self.now, life.name))
 
     def _transmit(self, id: MessageId) -> None:
-        route = self.network.route(id[:2], self.now)
+        route = self.network.route(id[:2], self.now, id[2])
         if isinstance(route, str):
             self._at(self.now, self._lose, (id, route))
             return
@@ -238,8 +238,8 @@ class Simulator:
         step = steps.Crash(self.now, name, power_loss=power_loss)
         life = self._lives.pop(name, None)
         if life and life.writing:
-            step.left = len(self.world.actors[name].requests) - life.writing
-            step.changes = self.random.choice((0, 1, 1, 1, 2, self.random.randrange(3, 10)))
+            step.left = self.random.randint(0, len(self.world.actors[name].requests) - life.writing)
+            step.changes = self.random.choice((0, 1, 1, 1, 1, 2, self.random.randrange(2, 10)))
         self.world.apply(step)
         for action, argument in (life and life.backlog) or ():
             self._at(self.now, action, argument)

@@ -1,4 +1,4 @@
-"""Partitions of every shape. Clients can always reach every node, as in Jepsen."""
+"""Partitions of every shape."""
 
 from collections.abc import Iterable, Sequence
 from itertools import permutations, product
@@ -72,7 +72,11 @@ def partition(attack: "Attack", target: str) -> Script:
         text, links = _isolate(nodes)
     if not links:
         return
-    if attack.random.random() < 0.15:
+    stranded = [client for client in attack.clients.names if attack.random.random() < 0.4]
+    if stranded and attack.random.random() < 0.4:
+        text += f"; {', '.join(stranded)} can reach only {target}"
+        links += between(stranded, nodes[1:])
+    if attack.random.random() < 0.1:
         text += ", link by link"
         attack.random.shuffle(links)
         stages = [links[:count] for count in range(1, len(links) + 1)]

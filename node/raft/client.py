@@ -26,7 +26,6 @@ from raftlab.node.values import MAX_COMMAND_BYTES, pack, unpack
 
 BATCH_BYTES = 256 << 10
 BYTES_IN_FLIGHT = 8 << 20
-PAUSES_PER_RETRY = 32  # how much shorter than `retry_us` the wait after a rebuff is
 
 
 @attrs.define
@@ -211,7 +210,7 @@ class RaftClient(Client):
     def _pause(self) -> None:
         if not self.pausing:
             self.pausing = True
-            self.set_timer("pause", self.settings.retry_us // PAUSES_PER_RETRY)
+            self.set_timer("pause", self.settings.pause_us)
 
     def _ask_again(self) -> None:
         for call in self.sent.values():

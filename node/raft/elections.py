@@ -136,6 +136,7 @@ class Elections(State):
             self._notice_term(term)
             self._step_down()
             self.leader, self.blocks_election = leader, False
+            self.observe("following", leader, term, self.voted_for)
         self._restart_election_timer()
         return True
 

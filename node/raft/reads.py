@@ -51,6 +51,7 @@ class Reads(Writes):
         if self.wants_round:
             self.wants_round = False
             self.own.round = self._next_round()
+            self.observe("confirming", self.own.round)
             self._send_heartbeats()
             self._serve_reads()
         super().on_batch_end()

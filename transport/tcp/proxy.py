@@ -51,6 +51,7 @@ class Proxy:
     network: Network
     clock: Callable[[], int] = monotonic_us  # on which the network's times are meant
     on_drop: Callable[[Link, int, int, DropReason], None] = lambda *drop: None
+    speed: float = 1.0  # of the clock against the wall
     _connections: int = attrs.field(default=0, init=False)
 
     async def serve(
@@ -140,7 +141,7 @@ class _Pipe:
         while self._held or not self._ended:
             wait_us = self._held[0][0] - self._proxy.clock() if self._held else inf
             if wait_us > 0:
-                with trio.move_on_after(wait_us / 1e6) as self._sleep:
+                with trio.move_on_after(wait_us / 1e6 / self._proxy.speed) as self._sleep:
                     await trio.sleep_forever()
             else:
                 await self._receiver.stream.send_all(self._take_due())

@@ -8,6 +8,8 @@ from raftlab.nemesis.faults import FAULTS
 from raftlab.nemesis.protocol import Options, Protocol
 from raftlab.nemesis.protocols.raft import faults
 from raftlab.nemesis.protocols.raft.bugs import BUGS
+from raftlab.nemesis.protocols.raft.glance import glance
+from raftlab.nemesis.protocols.raft.scenarios import SCENARIOS
 from raftlab.nemesis.protocols.raft.survey import RaftSurvey
 from raftlab.nemesis.script import Fault
 from raftlab.node.raft.client import RaftClient
@@ -23,7 +25,7 @@ def _options(random: Random, nodes: int) -> dict[str, Any]:
     return {
         "pre_vote": random.random() < 0.65,
         "check_quorum": random.random() < 0.65,
-        "jitter_us": BEAT_US // choice((1, 1, 2, 5)),
+        "jitter_us": BEAT_US // choice((1, 2, 5, 8)),
         "heartbeat_us": BEAT_US // choice((3, 3, 5)),
         "append_entries": choice((1, 1, 2, 4, 1024)),
         "append_bytes": choice((600, 1 << 20, 1 << 20)),
@@ -31,7 +33,8 @@ def _options(random: Random, nodes: int) -> dict[str, Any]:
         "backlog_bytes": choice((1500, 1 << 20, 1 << 20, 1 << 20)),
         "snapshot_bytes": choice((1, 600, 2000, 8000, 1 << 23, 1 << 23)),
         "part_bytes": choice((60, 200, 1 << 18)),
-        "retry_us": int(BEAT_US * choice((0.25, 0.5, 1))),
+        "pause_us": BEAT_US // choice((3, 5, 12)),
+        "retry_us": int(BEAT_US * choice((0.25, 0.5, 1, 3))),
         "timeout_us": BEAT_US * choice((2, 5, 12)),
         "session_us": int(BEAT_US * choice((1.5, 4, 10, 1000))),
         "audit_every": choice((2, 8, 16)),
@@ -64,20 +67,25 @@ PROTOCOL = Protocol(
     majority_recovers=_majority_recovers,
     faults={
         **FAULTS,
-        "membership": Fault(faults.membership, evidence="reconfiguring"),
+        "membership": Fault(
+            faults.membership, weight=1.2, evidence="reconfiguring", triggers=("elected",)
+        ),
         "transfer": Fault(faults.transfer, least_nodes=2, evidence="handing-over"),
     },
-    sizes=(1, 2, 3, 3, 3, 3, 3, 3, 4, 4, 5, 5, 5, 5, 6, 7),
+    sizes=(1, 2, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 7),
     options=_options,
     beat_us=BEAT_US,
     patience_beats=100,
     pipelines=True,
     survey=RaftSurvey,
     triggers=(
-        *("voted", "voted", "elected", "elected", "elected", "committed", "acknowledged"),
-        *("appended", "truncated", "snapshotting", "installed", "reconfiguring", "settled"),
+        *("term", "term", "voted", "voted", "voted", "elected", "elected", "elected", "elected"),
+        *("confirming", "confirming", "appended", "committed", "acknowledged"),
+        *("truncated", "snapshotting", "installed", "settled"),
     ),
     bugs=BUGS,
+    scenarios=SCENARIOS,
+    glance=glance,
     rare=(
         *("truncated", "compacted", "installed", "restored", "deduplicated", "session-expired"),
         *("write-outlived-session", "lost-quorum", "took-over", "transfer-abandoned"),
@@ -89,6 +97,7 @@ PROTOCOL = Protocol(
         "voted": "votes for {1} in term {0}",
         "denied": "refuses {1} its vote in term {0}",
         "elected": "becomes leader of term {0}",
+        "following": "follows {0} in term {1}",
         "deposed": "stops leading term {0}",
         "lost-quorum": "has not heard from a majority",
         "appended": "adds to its log from entry {0}",

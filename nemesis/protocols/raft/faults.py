@@ -12,23 +12,36 @@ MOST_MEMBERS = 7
 
 
 def membership(attack: "Attack", target: str) -> Script:
+    """Asks for a few changes in a row, without waiting to see what came of each."""
     random, survey = attack.random, attack.survey
-    growth = random.choice((0.2, 0.5, 0.8))
+    growth, haste = random.choice((0.0, 0.0, 0.5, 1.0)), random.choice((0.002, 0.002, 0.1, 1.0))
+    dismissed: list[str] = []
+    if survey.former_leader and random.random() < 0.8:
+        _ask_for_change(attack, survey.former_leader, growth, [])
     for _ in range(random.choice((1, 1, 2, 4))):
-        everyone = survey.everyone()
-        # Removing a sound node could leave the damaged ones a majority, for good.
-        removable = [name for name in everyone if name in survey.damaged] or everyone
-        grows = len(everyone) < 3 or (len(everyone) < MOST_MEMBERS and random.random() < growth)
-        fresh = [attack.fresh_name("n")] if grows else []
-        lost = [random.choice(removable)] if not grows or random.random() < 0.2 else []
-        leader = survey.leader or target
-        change = " and ".join([*(f"add {n}" for n in fresh), *(f"remove {n}" for n in lost)])
-        attack.note("membership", f"{leader} is told to {change}")
-        attack.lab.command(leader, survey.replacement(lost, fresh))
-        for name in fresh:
-            attack.lab.start(name)
-        yield attack.beats(0.001, 1)
+        dismissed += _ask_for_change(attack, survey.leader or target, growth, dismissed)
+        yield attack.beats(haste / 2, haste)
     attack.note("membership", "no more changes are asked for", ends=True)
+
+
+def _ask_for_change(attack: "Attack", leader: str, growth: float, gone: list[str]) -> list[str]:
+    """Returns those whose removal it asked for."""
+    random, survey = attack.random, attack.survey
+    staying = [name for name in survey.everyone() if name not in gone]
+    grows = random.random() < growth and len(staying) < MOST_MEMBERS
+    grows = grows or len(staying) <= random.choice((1, 2, 3, 3, 3))
+    # Removing a sound node could leave the damaged ones a majority, for good.
+    removable = [name for name in survey.everyone() if name in survey.damaged] or staying
+    fresh = [attack.fresh_name("n")] if grows else []
+    lost = [random.choice(removable)] if removable and (not grows or random.random() < 0.2) else []
+    change = " and ".join(
+        [*(f"add {name}" for name in fresh), *(f"remove {name}" for name in lost)]
+    )
+    attack.note("membership", f"{leader} is told to {change}")
+    attack.lab.command(leader, survey.replacement(lost, fresh))
+    for name in fresh:
+        attack.lab.start(name)
+    return lost
 
 
 def transfer(attack: "Attack", target: str) -> Script:

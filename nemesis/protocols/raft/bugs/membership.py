@@ -16,6 +16,10 @@ class ReconfigBeforeTermCommit(Raft):
         return committed and not self.configuration.outgoing
 
     def _move_to(self, target: Configuration) -> None:
+        if target.learners[-1:] and target.learners[-1] not in self.configuration.learners:
+            # A single-server change adds a voter outright.
+            voters = (*target.voters, target.learners[-1])
+            target = replace(target, voters=voters, learners=target.learners[:-1])
         if len(set(target.voters) ^ set(self.configuration.voters)) == 1:
             self._propose(target)
         else:
