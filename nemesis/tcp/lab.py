@@ -24,13 +24,13 @@ logging.getLogger("raftlab").addHandler(logging.NullHandler())
 
 
 class TcpLab(RealLab[Server]):
-    def __init__(self, plan: Plan, launcher: Launcher, folder: Path) -> None:
-        super().__init__(plan, launcher, folder)
+    def __init__(self, plan: Plan, launcher: Launcher, folder: Path, speed: float) -> None:
+        super().__init__(plan, launcher, folder, speed)
         self.routes: dict[str, str] = {}  # to the proxy that stands before each node
         self._journal: Journal = []  # the clients share it, so its order is the history's
         self._clients: dict[str, Host] = {}
         self._client_addresses: dict[str, str] = {}
-        self._proxy = Proxy(self.network, self.clock.true_us, self._on_drop)
+        self._proxy = Proxy(self.network, self.clock.true_us, self._on_drop, speed)
         self._witnessed_us = 0
         self.judge.clock = lambda: self._witnessed_us
 

@@ -20,7 +20,6 @@ from raftlab.transport import steps
 from raftlab.transport.network import Network
 from raftlab.transport.simdisk import Failure
 from raftlab.transport.tcp.journal import Clock
-from raftlab.transport.tcp.seam import monotonic_us
 from raftlab.transport.tcp.tasks import background, first_in
 from raftlab.transport.world import is_client
 
@@ -55,13 +54,13 @@ class RealLab(Generic[S]):
 
     nursery: trio.Nursery
 
-    def __init__(self, plan: Plan, launcher: Launcher, folder: Path) -> None:
+    def __init__(self, plan: Plan, launcher: Launcher, folder: Path, speed: float = 1.0) -> None:
         self.plan, self.launcher, self.folder = plan, launcher, folder
         self.judge = Judge(plan)
         self.random = plan.random("lab")
         self.network = Network(plan.random("network"))
         self.took_effect = self.network.took_effect
-        self.clock = Clock(monotonic_us())
+        self.clock = Clock(speed)
         self.servers: dict[str, S] = {}
         self._agenda: list[tuple[int, int, Callable[[], object]]] = []
         self._serial = 0
@@ -103,7 +102,7 @@ class RealLab(Generic[S]):
         agenda = self._agenda
         while not self._stopped:
             wait_us = agenda[0][0] - self.now if agenda else inf
-            with trio.move_on_after(max(0, wait_us) / 1e6) as self._sleep:
+            with trio.move_on_after(self.clock.wall_seconds(max(0, wait_us))) as self._sleep:
                 await trio.sleep_forever()
             now_us = self.now
             while agenda and agenda[0][0] <= now_us and not self._stopped:

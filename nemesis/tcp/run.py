@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from functools import partial
 
 from raftlab.checker.violation import Violation
-from raftlab.nemesis import determinism
+from raftlab.nemesis import determinism, protocols
 from raftlab.nemesis.attack import Attack
 from raftlab.nemesis.healing import recover
 from raftlab.nemesis.judge import Judge
-from raftlab.nemesis.plan import Plan
+from raftlab.nemesis.outside.run import run_outside
+from raftlab.nemesis.outside.system import OutsideSystem
+from raftlab.nemesis.plan import Choices, Plan
 from raftlab.nemesis.replay import Diverged, replay
 from raftlab.nemesis.run import Run, simulator_for, stage
 from raftlab.nemesis.schedule import Schedule
@@ -22,6 +24,8 @@ from raftlab.nemesis.watchdog import watchdog
 from raftlab.transport.steps import Heal
 from raftlab.transport.world import World
 
+HURRIED_BEAT_US = 50_000  # still many times a message's trip through a proxy
+
 USUAL_LEAKS = (
     "the wall clock, global random, the order of a set, state that is shared outside a node, "
     "a message changed after it was sent, or a field that is not of its declared type"
@@ -29,15 +33,21 @@ USUAL_LEAKS = (
 
 
 @contextmanager
-def open_runner(protocol: str, bug: str | None = None) -> Iterator[Callable[[Plan], Run]]:
-    """Gives a function that carries out plans of this protocol, one at a time."""
-    with open_launcher(partial(warm_up, protocol, bug)) as launcher:
-        yield partial(_run, launcher)
+def open_runner(choices: Choices) -> Iterator[Callable[[Plan], Run]]:
+    """Gives a function that carries out the plans that these choices draw, one at a time."""
+    protocol = protocols.find(choices.protocol, choices.bug)
+    # Real nodes mostly wait for timers, so all clocks run fast unless the user names a duration.
+    speed = 1.0 if choices.time_limit else max(1.0, protocol.beat_us / HURRIED_BEAT_US)
+    with open_launcher(partial(warm_up, choices.protocol, choices.bug)) as launcher:
+        if isinstance(protocol, OutsideSystem):
+            yield partial(run_outside, protocol, launcher)
+        else:
+            yield partial(_run, launcher, speed)
 
 
-def _run(launcher: Launcher, plan: Plan) -> Run:
+def _run(launcher: Launcher, speed: float, plan: Plan) -> Run:
     with launcher.folder() as folder:
-        lab = TcpLab(plan, launcher, folder)
+        lab = TcpLab(plan, launcher, folder, speed)
         lab.run()
         journals, printed = lab.journals(), lab.printed()
     judge, world = stage(plan)

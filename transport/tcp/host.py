@@ -71,7 +71,7 @@ class Host:
         self._outbox: list[Effects] = []
         self._serial = 0
         self._halt_reason: str | None = None
-        self._timers = Timers(seam.clock, self._fire_timers)
+        self._timers = Timers(seam.clock, self._fire_timers, seam.speed)
         self._poller = Poller(self._pump, self._bell.ring)
         self._disk: Disk | None = None
         if storage:

@@ -118,12 +118,18 @@ class Drift:
 
 @attrs.define
 class Clock:
-    epoch_us: int
+    """The time of a run, which all its processes share, and one node's reading of it."""
+
+    speed: float = 1.0  # against the wall
+    epoch_us: int = attrs.Factory(seam.monotonic_us)
     drift: Drift = Drift()
     last_read_us: int = 0  # the true time of the last reading
 
     def true_us(self) -> int:
-        return seam.monotonic_us() - self.epoch_us
+        return int((seam.monotonic_us() - self.epoch_us) * self.speed)
+
+    def wall_seconds(self, duration_us: float) -> float:
+        return duration_us / 1e6 / self.speed
 
     def read_us(self) -> int:
         self.last_read_us = time_us = self.true_us()
@@ -140,7 +146,12 @@ class Journalist:
         self, clock: Clock, life: int, seed: int, sink: Sink, confirm: Callable[[], Group] = Group
     ) -> None:
         self.seam = seam.Seam(
-            clock=clock.read_us, seed=seed, life=life, recorder=self, trusting=True
+            clock=clock.read_us,
+            speed=clock.speed,
+            seed=seed,
+            life=life,
+            recorder=self,
+            trusting=True,
         )
         self._clock, self._sink = clock, sink
         self._batch: Batch | None = None

@@ -18,7 +18,7 @@ from raftlab.transport.errors import BadInput
 from raftlab.transport.files import RealFiles
 from raftlab.transport.simdisk import Failure
 from raftlab.transport.storage import Storage
-from raftlab.transport.tcp.journal import Group, JournalFile, Record
+from raftlab.transport.tcp.journal import Clock, Group, JournalFile, Record
 
 
 class Change(Record):
@@ -81,11 +81,13 @@ class JournalledFiles(RealFiles):
 class JournalledStorage(Storage):
     """Wraps a protocol's storage. As in the simulator, one group at most is ever unconfirmed."""
 
-    def __init__(self, kind: type[Storage], files: JournalledFiles, codec: Codec) -> None:
+    def __init__(
+        self, kind: type[Storage], files: JournalledFiles, codec: Codec, clock: Clock
+    ) -> None:
         self.files, self._inner = files, kind(files, codec)
         self.log, self.codec = self._inner.log, codec
         self.trouble = Group()  # what the coming groups meet
-        self._group = Group()
+        self._clock, self._group = clock, Group()
         self._turn = threading.Lock()
 
     def recover(self) -> Any:
@@ -98,7 +100,7 @@ class JournalledStorage(Storage):
         self.files.failure, trouble.failure = group.failure, None
         self.files.journal.add(group)
         if group.delay_us:
-            time.sleep(group.delay_us / 1e6)
+            time.sleep(self._clock.wall_seconds(group.delay_us))
         try:
             return self._inner.run(requests)
         except OSError as error:

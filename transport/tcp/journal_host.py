@@ -29,7 +29,7 @@ class ServerJournals:
         self._inputs, changes = map(JournalFile, journal_paths(data, life))
         self._clock, self._listener = clock, listener
         files = JournalledFiles(data, changes)
-        self.storage = JournalledStorage(system.storage, files, system.codec)
+        self.storage = JournalledStorage(system.storage, files, system.codec, clock)
         self.journalist = Journalist(clock, life, seed, self._add, self.storage.finished_group)
 
     def _add(self, batch: Batch, observed: list[list[Observation]]) -> None:

@@ -15,8 +15,10 @@ log = logging.getLogger("raftlab.host")
 class Timers:
     """Most timers are put off again and again, which here costs only a write to a dict."""
 
-    def __init__(self, clock: Callable[[], int], on_due: Callable[[int], None]) -> None:
-        self._clock, self._on_due = clock, on_due
+    def __init__(
+        self, clock: Callable[[], int], on_due: Callable[[int], None], speed: float = 1.0
+    ) -> None:
+        self._clock, self._on_due, self._speed = clock, on_due, speed
         self._deadlines_us: dict[str, int] = {}
         self._waking_us: float = -inf
         self._sleep = trio.CancelScope()
@@ -46,7 +48,7 @@ class Timers:
                 await trio.lowlevel.checkpoint()
                 continue
             self._waking_us = inf if first_us == inf else min(first_us, now_us + LONGEST_SLEEP_US)
-            waking = trio.current_time() + (self._waking_us - now_us) / 1e6
+            waking = trio.current_time() + (self._waking_us - now_us) / 1e6 / self._speed
             with trio.move_on_at(waking) as self._sleep:
                 await trio.sleep_forever()
             if (late_seconds := trio.current_time() - waking) > STALL_SECONDS:

@@ -1,0 +1,1 @@
+"""Programs that are not written on the node contract, under the same nemesis and checker."""
