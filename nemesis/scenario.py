@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from raftlab.node.contract import Message
+from raftlab.transport import blame
+from raftlab.transport.errors import BadInput
+from raftlab.transport.world import NotEnabled
 
 if TYPE_CHECKING:
     from raftlab.nemesis.explore.prelude import Prelude
@@ -46,10 +49,22 @@ class Scenario:
 
     properties: Sequence[str] | None = None  # to search for; all that are promised, by default
 
+    def call(self, field: str, *arguments: object) -> Any:
+        """Call one of the scenario's functions. A mistake in it is the user's, and no finding."""
+        try:
+            return getattr(self, field)(*arguments)
+        except (BadInput, NotEnabled):
+            raise
+        except Exception as error:
+            raise BadInput(f"the scenario's {field} raised {blame.summary(error)}") from error
+
     def parameters(self) -> dict[str, Any]:
         """As plain data, for the record of a search. A function is given by its name."""
         fields = attrs.asdict(self, recurse=False)
-        return {name: getattr(value, "__name__", value) for name, value in fields.items()}
+        return {
+            name: getattr(value, "__name__", repr(value)) if callable(value) else value
+            for name, value in fields.items()
+        }
 
 
 DEFAULT = Scenario(operations={"c1": ["write", "read"]}, timeouts=1, crashes=1)

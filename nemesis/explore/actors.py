@@ -1,6 +1,7 @@
 """The states of single actors, and what an action does to one, found by running the real code."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from raftlab.nemesis.explore.actions import Action, Receive, Restart
@@ -45,7 +46,7 @@ class Actors:
 
     def flights(self, world: World) -> tuple[int, ...]:
         """As a multiset, without attempt numbers, and less those that may never arrive."""
-        may_deliver = self._origin.scenario.may_deliver
+        may_deliver = partial(self._origin.scenario.call, "may_deliver")
         numbers = (
             self.actions.number(Receive(receiver, sender, message))
             for (sender, receiver, *_), message in world.flights.items()

@@ -81,7 +81,7 @@ class _Speller:
         if isinstance(value, CONSTANTS):
             return [_CONSTANT, id(value)]
         if kind is FunctionType:
-            return self._function(value)
+            return _spell_function(value)
         if kind is MethodType:
             return [_FUNCTION, id(value.__func__), self.spell(value.__self__)]
         return self._mutable(value)
@@ -89,18 +89,6 @@ class _Speller:
     def _each(self, values: Iterable[Any]) -> list[Any]:
         spell = self.spell
         return [value if type(value) in _ATOMS else spell(value) for value in values]
-
-    def _function(self, function: FunctionType) -> list[Any]:
-        if function.__closure__:
-            raise Unkeyable(f"the closure {function.__qualname__}")
-        defaults = (function.__defaults__, function.__kwdefaults__)
-        if _Speller(self._ordered_dicts)._finds_mutable(function.__defaults__):
-            raise Unkeyable(f"{function.__qualname__}, with defaults that can change")
-        return [_FUNCTION, id(function.__code__), *self._each(defaults)]
-
-    def _finds_mutable(self, value: object) -> bool:
-        self.spell(value)
-        return bool(self._met)
 
     def _mutable(self, value: Any) -> list[Any]:
         kind, met = type(value), self._met
@@ -136,6 +124,14 @@ class _Speller:
                 error.place = f"{type(owner).__name__}.{name}"
                 raise
         return spelled
+
+
+def _spell_function(function: FunctionType) -> list[Any]:
+    """A copy shares it, so it must hold on to nothing that can change."""
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    if function.__closure__ or not _ATOMS.issuperset(map(type, defaults)):
+        raise Unkeyable(f"the closure {function.__qualname__}")
+    return [_FUNCTION, id(function.__code__), defaults]
 
 
 def _in_order(values: Any) -> list[Any]:

@@ -67,7 +67,7 @@ def from_scenario(choices: Choices, scenario: Scenario, properties: Sequence[str
             for name in (*plan.cluster(), *_clients(scenario)):
                 prelude.start(name)
             if scenario.prelude:
-                scenario.prelude(prelude)
+                scenario.call("prelude", prelude)
         except NotEnabled as reason:
             if judge.violation is None:
                 raise BadInput(f"the scenario's prelude cannot go on: {reason}") from None
@@ -89,7 +89,9 @@ def from_run(
     searched = _searchable(plan.find_protocol(), properties or None, plan.properties)
     plan = replace(plan, mode="sim", properties=searched)
     skews = {name: last.skew for name, last in last_inputs.items()}
-    return Origin(plan, scenario, world.trace, Performer(scenario.slow_disks, skews))
+    # A missed deadline would make the story and a loose replay take the rest for a stall.
+    prefix = [each for each in world.trace if type(each) is not steps.Deadline]
+    return Origin(plan, scenario, prefix, Performer(scenario.slow_disks, skews))
 
 
 def _clients(scenario: Scenario) -> list[str]:

@@ -1,6 +1,5 @@
 """Scripted steps that bring a cluster to where a search begins."""
 
-from collections.abc import Collection
 from typing import Any
 
 from raftlab.nemesis.explore.actions import Action, Performer, Receive, Restart, Tell, TimeOut
@@ -9,7 +8,7 @@ from raftlab.node.client import Invoke, Meet
 from raftlab.node.contract import Message
 from raftlab.transport import steps
 from raftlab.transport.errors import BadInput
-from raftlab.transport.world import World
+from raftlab.transport.world import World, is_client
 
 MOST_DELIVERIES = 10_000
 
@@ -23,7 +22,7 @@ class Prelude:
     def start(self, name: str) -> None:
         """Start a node, or crash and restart it. Client c2 asks server n2 first, and so on."""
         self._perform(Restart(name))
-        if name[1:].isdecimal() and name == f"c{int(name[1:])}":
+        if is_client(name) and name[1:].isdecimal():
             servers = tuple(self._world.cluster)
             first = (int(name[1:]) - 1) % len(servers)
             self.command(name, Meet(servers[first:] + servers[:first]))
@@ -40,14 +39,14 @@ class Prelude:
             self.start(client)
         self.command(client, invocation(self._judge, operation, last_id(self._judge) + 1))
 
-    def deliver(self, *among: str, only: Collection[type[Message]] | None = None) -> None:
+    def deliver(self, *among: str) -> None:
         """Deliver messages, oldest first, until none is left between these actors, or any."""
         for _ in range(MOST_DELIVERIES):
             due = (
                 Receive(receiver, sender, message)
                 for (sender, receiver, *_), message in self._world.flights.items()
                 if not among or (sender in among and receiver in among)
-                if self._world.is_up(receiver) and (only is None or type(message) in only)
+                if self._world.is_up(receiver)
             )
             if (action := next(due, None)) is None:
                 return

@@ -1,5 +1,6 @@
 """A scenario's quotas as a row of counters, and which counter pays for what."""
 
+import re
 from collections.abc import Collection, Mapping
 
 from raftlab.nemesis.scenario import Quota, Scenario
@@ -20,8 +21,8 @@ class Quotas:
         for name in self._crashes.keys() - {_ANY}:
             choose("node to crash", name, dict.fromkeys(servers))
         for name in self._timeouts:
-            if " " in name:
-                choose("node to time out", name.split(" ")[0], dict.fromkeys(actors))
+            if re.fullmatch(r"[nc]\d+", node := name.split(" ")[0]):
+                choose("node to time out", node, dict.fromkeys(actors))
 
     def for_timeout(self, actor: str, timer: str) -> int | None:
         """The counter with the most exact name; None if there is none."""

@@ -18,7 +18,7 @@ Result = Literal[
     "COUNTEREXAMPLE", "EXHAUSTED_NO_COUNTEREXAMPLE", "NO_COUNTEREXAMPLE_WITHIN_DEPTH", "UNKNOWN"
 ]
 
-STATES_PER_LOOK = 64  # at the budget
+STATES_PER_REPORT = 64
 
 
 @attrs.frozen(kw_only=True)
@@ -34,7 +34,7 @@ class Finding:
     result: Result
     visited: int  # distinct states
     expanded: int  # of which all successors were looked at
-    depth: int  # no counterexample has this many actions, or fewer
+    depth: int  # in actions: how far every ordering was tried
     doubt: str | None = None  # why the result is unknown
     run: Run | None = None  # the counterexample
     length: int | None = None  # in actions
@@ -76,8 +76,8 @@ class Search:
         parents, successors, most = self.parents, self.space.successors, self._limits.states
         fresh = []
         for state in level:
-            if not self._expanded % STATES_PER_LOOK:
-                self._budget.spend(STATES_PER_LOOK)
+            self._budget.spend(1)
+            if not self._expanded % STATES_PER_REPORT:
                 on_progress(len(parents))
             for _, successor in successors(state):
                 if successor not in parents:

@@ -127,7 +127,7 @@ class Space:
         moves = [self._move(FinishWrite(name))] if requests else []
         for timer in timers:
             counter = self.quotas.for_timeout(name, timer)
-            if counter is not None and self._scenario.may_time_out(node, timer):
+            if counter is not None and self._scenario.call("may_time_out", node, timer):
                 moves.append(self._move(TimeOut(name, timer), counter))
         if not is_client(name) and (counter := self.quotas.for_crash(name)) is not None:
             moves += [self._move(Restart(name, n), counter) for n in range(len(requests) + 1)]

@@ -2,7 +2,6 @@
 
 import shlex
 import time
-from bisect import bisect_right
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,10 @@ from raftlab.nemesis.plan import Choices
 from raftlab.nemesis.run import Run
 from raftlab.nemesis.scenario import Scenario
 from raftlab.nemesis.story import tell
-from raftlab.transport import steps
 from raftlab.transport.errors import BadInput, choose
 
 BOUNDS_FROM_A_RUN = Scenario(timeouts=1, crashes=1)
+LINES_BEFORE_THE_SEARCH = 8
 VERDICTS = {"COUNTEREXAMPLE": "invalid", "UNKNOWN": "unknown"}
 
 _COUNT = click.IntRange(min=0)
@@ -87,7 +86,7 @@ def command(
     if as_json:
         print_json({**results, "run_dir": folder and str(folder.absolute())})
     else:
-        _tell(finding, results, folder)
+        _tell(finding, origin, results["seconds"], folder)
     return EXIT_CODES[VERDICTS.get(finding.result, "valid")]
 
 
@@ -122,18 +121,18 @@ def _results(finding: Finding, origin: Origin, model: object, seconds: float) ->
     }
 
 
-def _tell(finding: Finding, results: dict[str, Any], folder: Path | None) -> None:
-    say(f"sought   {', '.join(results['properties']) or 'only the ground rules'}")
+def _tell(finding: Finding, origin: Origin, seconds: float, folder: Path | None) -> None:
+    say(f"sought   {', '.join(origin.plan.properties) or 'only the ground rules'}")
     say(
         f"states   {finding.visited:,} visited, {finding.expanded:,} expanded, "
-        f"{finding.frontier:,} on the frontier, in {results['seconds']:.1f} s"
+        f"{finding.frontier:,} on the frontier, in {seconds:.1f} s"
     )
     if finding.run:
         say(f"folder   {folder}\n")
-        _tell_by_action(finding.run)
+        _say_story(finding.run, len(origin.steps))
     say(f"\n{finding.result}")
     if finding.run:
-        say(f"It takes {finding.length} actions, and none within these bounds takes fewer.")
+        say(f"Its length in actions is {finding.length}, and none within these bounds is shorter.")
         say_verdict("invalid", finding.run.violation)
         say(f"\nReplay it: raftlab replay {shlex.quote(str(folder))}")
     elif finding.doubt:
@@ -144,14 +143,11 @@ def _tell(finding: Finding, results: dict[str, Any], folder: Path | None) -> Non
         say("Nothing breaks within these bounds. That says nothing of what lies beyond them.")
 
 
-def _tell_by_action(run: Run) -> None:
-    marks = [index for index, step in enumerate(run.steps) if type(step) is steps.Action]
-    bounds = [0, *marks, len(run.steps)]
-    sentences: list[list[str]] = [[] for _ in bounds[1:]]
-    for line in tell(run):
-        sentences[bisect_right(marks, line.steps[0])].append(line.text)
-    for number, told in enumerate(sentences):
-        title = f"Action {number}" if number else "Before the search"
-        say(f"{title} (steps {bounds[number] + 1} to {bounds[number + 1]})")
-        for sentence in told:
-            say(f"    {sentence}")
+def _say_story(run: Run, steps_before: int) -> None:
+    lines = tell(run)
+    skipped = sum(line.steps[0] < steps_before for line in lines) - LINES_BEFORE_THE_SEARCH
+    if skipped > 1:
+        say(f"     (Lines 1 to {skipped}, which lead up to the search, are left out.)")
+        del lines[:skipped]
+    for line in lines:
+        say(str(line))
