@@ -4,7 +4,6 @@ from raftlab.nemesis import healing
 from raftlab.nemesis.attack import Attack
 from raftlab.nemesis.plan import Plan
 from raftlab.nemesis.run import Run, simulator_for, stage
-from raftlab.nemesis.script import Script
 from raftlab.node.client import Invoke
 from raftlab.node.contract import COMPLETED, Effects
 from raftlab.transport import steps
@@ -66,19 +65,18 @@ class Follower:
             return False
         simulator = simulator_for(self.plan, self.world)
         attack = Attack(judge, simulator)
-        attack.begin_healing(self._recover(attack, recorded))
+        part = (recorded.nodes, recorded.cut) if self._may_heal_only(set(recorded.nodes)) else ()
+        attack.begin_healing(healing.recover(attack, *part))
         simulator.run()
         return True
 
-    def _recover(self, attack: Attack, recorded: steps.Heal) -> Script:
-        survey, healed = attack.survey, set(recorded.nodes)
-        if (
-            attack.protocol.majority_recovers(self.plan.options)
-            and healed <= set(survey.everyone()) - survey.damaged
-            and survey.suffices(healed)
-        ):
-            yield from healing.recover(attack, recorded.nodes, recorded.cut)
-        yield from healing.recover(attack)
+    def _may_heal_only(self, names: set[str]) -> bool:
+        survey = self.judge.survey
+        return (
+            self.judge.protocol.majority_recovers(self.plan.options)
+            and names <= set(survey.everyone()) - survey.damaged
+            and survey.suffices(names)
+        )
 
     def conclude(self) -> Run:
         return Run(self.judge, self.world, self.judge.conclude())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from typing import NamedTuple
 
 import attrs
 
@@ -11,7 +12,12 @@ from raftlab.nemesis.replay import Diverged, replay
 from raftlab.nemesis.run import Run
 from raftlab.nemesis.schedule import Schedule
 from raftlab.nemesis.watchdog import watchdog
-from raftlab.transport.steps import Deadline, Heal, Step
+from raftlab.transport.steps import Deadline, Heal, Mark, Step
+
+
+class Stall(NamedTuple):
+    position: int  # of the step that begins the healed phase
+    heal: Heal
 
 
 @attrs.frozen
@@ -22,13 +28,17 @@ class Followed:
     exact: bool = False  # the run is the recorded one, effects and all
     healed_anew: bool = False
 
+    @classmethod
+    def exactly(cls, run: Run) -> "Followed":
+        return cls(run, len(run.steps), len(run.steps), exact=True)
+
 
 def follow(schedule: Schedule, plan: Plan | None = None) -> Followed:
     """Take the steps that still apply, under the schedule's own plan or another, and judge."""
     plan = plan or schedule.plan
     if plan == schedule.plan:
         try:
-            return Followed(replay(schedule), len(schedule.steps), len(schedule.steps), exact=True)
+            return Followed.exactly(replay(schedule))
         except Diverged:
             pass
     for steps, heal in _readings(schedule.steps):
@@ -38,24 +48,23 @@ def follow(schedule: Schedule, plan: Plan | None = None) -> Followed:
     return followed
 
 
-def missed_heal(steps: Sequence[Step]) -> int | None:
-    """Where the healed phase begins, in a run that ended by missing a deadline."""
+def missed_heal(steps: Sequence[Step]) -> Stall | None:
+    """The last healed phase, in a run that ended by missing a deadline."""
     if not any(type(step) is Deadline for step in steps):
         return None
-    return max((index for index, step in enumerate(steps) if type(step) is Heal), default=None)
+    heals = [Stall(index, step) for index, step in enumerate(steps) if isinstance(step, Heal)]
+    return heals[-1] if heals else None
 
 
 def _readings(steps: Sequence[Step]) -> Iterator[tuple[Sequence[Step], Heal | None]]:
-    """A stall may begin during healing, so that phase gets a second turn as part of the faults."""
-    index = missed_heal(steps)
-    if index is None:
+    """A stall may begin during healing, so the recorded phase first gets a turn as a fault."""
+    stall = missed_heal(steps)
+    if stall is None:
         yield steps, None
         return
-    heal = steps[index]
-    assert isinstance(heal, Heal)
-    if index + 2 < len(steps):
-        yield steps, heal
-    yield steps[:index], heal
+    if any(not isinstance(step, Mark) for step in steps[stall.position :]):
+        yield steps, stall.heal
+    yield steps[: stall.position], stall.heal
 
 
 def _follow(plan: Plan, steps: Sequence[Step], heal: Heal | None) -> Followed:

@@ -8,7 +8,8 @@ from raftlab.nemesis.run import Run, stage
 from raftlab.nemesis.schedule import Schedule, code_version
 from raftlab.nemesis.watchdog import watchdog
 from raftlab.transport.errors import BadInput
-from raftlab.transport.world import NotEnabled
+from raftlab.transport.steps import Step
+from raftlab.transport.world import NotEnabled, World
 
 
 class Diverged(BadInput):
@@ -19,17 +20,22 @@ def replay(schedule: Schedule) -> Run:
     """The verdict is worked out afresh. Raises `Diverged` at the first step that differs."""
     judge, world = stage(schedule.plan)
     with watchdog(world):
-        for number, step in enumerate(schedule.steps, 1):
-            try:
-                world.apply(copy(step))
-            except NotEnabled as reason:
-                raise _refusal(schedule, number, f"cannot happen: {reason}") from None
-            if world.digest != step.digest:
-                raise _refusal(schedule, number, "differs from the record")
+        for index, step in enumerate(schedule.steps):
+            retake(world, schedule, index, copy(step))
     found, announced = len(schedule.steps), schedule.recorded_steps
     if announced not in (None, found):
         raise Diverged(f"the schedule is cut off or edited: it ends at step {found} of {announced}")
     return Run(judge, world, judge.conclude())
+
+
+def retake(world: World, schedule: Schedule, index: int, step: Step) -> None:
+    """Apply `step`, a copy of the recorded one, and demand the recorded effects."""
+    try:
+        world.apply(step)
+    except NotEnabled as reason:
+        raise _refusal(schedule, index + 1, f"cannot happen: {reason}") from None
+    if world.digest != schedule.steps[index].digest:
+        raise _refusal(schedule, index + 1, "differs from the record")
 
 
 def _refusal(schedule: Schedule, number: int, problem: str) -> Diverged:

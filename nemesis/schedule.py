@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 
 import attrs
@@ -10,7 +11,8 @@ import msgspec
 
 from raftlab.nemesis.plan import Plan
 from raftlab.nemesis.protocol import Protocol
-from raftlab.transport.errors import BadInput, choose
+from raftlab.nemesis.vetting import vet
+from raftlab.transport.errors import BadInput
 from raftlab.transport.steps import AnyStep, Step
 
 FORMAT_VERSION = 1
@@ -39,8 +41,10 @@ class Schedule:
         path.write_bytes(msgspec.json.Encoder().encode_lines([header, *self.steps]))
 
 
-def read_schedule(path: Path) -> Schedule:
-    lines = [(n, line) for n, line in enumerate(path.read_bytes().splitlines(), 1) if line.strip()]
+def read_schedule(path: Path, most_steps: int | None = None) -> Schedule:
+    with path.open("rb") as file:
+        filled = ((n, line) for n, line in enumerate(file, 1) if line.strip())
+        lines = list(islice(filled, most_steps and most_steps + 1))
     if not lines:
         raise BadInput(f"{path} is empty")
     number, line = lines[0]
@@ -55,9 +59,8 @@ def read_schedule(path: Path) -> Schedule:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         what = "the header" if number == lines[0][0] else f"step {len(steps) + 1}"
         raise BadInput(f"{path}, line {number}: {what} is damaged: {error}") from None
-    plan = header.plan
-    choose("workload", plan.workload, plan.find_protocol().workloads)
-    return Schedule(plan, steps, header.code, header.steps)
+    vet(header.plan, steps)
+    return Schedule(header.plan, steps, header.code, header.steps)
 
 
 def code_version(protocol: Protocol) -> str:

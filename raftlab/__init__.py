@@ -33,6 +33,8 @@ _HOMES: dict[str, str] = {
     "Response": "raftlab.node.calls",
     "Referral": "raftlab.node.calls",
     "Protocol": "raftlab.nemesis.protocol",
+    "OutsideSystem": "raftlab.nemesis.outside.system",
+    "Site": "raftlab.nemesis.outside.system",
     "Auditor": "raftlab.checker.violation",
     "Violation": "raftlab.checker.violation",
     "Workload": "raftlab.nemesis.workloads",
@@ -45,6 +47,20 @@ _HOMES: dict[str, str] = {
     "Experiment": "raftlab.nemesis.experiment.words",
     "Stalled": "raftlab.nemesis.experiment.words",
     "Run": "raftlab.nemesis.run",
+    "Plan": "raftlab.nemesis.plan",
+    "Schedule": "raftlab.nemesis.schedule",
+    "follow": "raftlab.nemesis.loose",
+    "Start": "raftlab.transport.steps",
+    "Deliver": "raftlab.transport.steps",
+    "Timer": "raftlab.transport.steps",
+    "Command": "raftlab.transport.steps",
+    "Confirm": "raftlab.transport.steps",
+    "Flush": "raftlab.transport.steps",
+    "Crash": "raftlab.transport.steps",
+    "Damage": "raftlab.transport.steps",
+    "Heal": "raftlab.transport.steps",
+    "Probe": "raftlab.transport.steps",
+    "Deadline": "raftlab.transport.steps",
     "campaign": "raftlab.campaigns",
     "shrunk": "raftlab.campaigns",
     "story": "raftlab.campaigns",
@@ -74,9 +90,14 @@ if TYPE_CHECKING:
     from raftlab.nemesis.experiment.words import Experiment as Experiment
     from raftlab.nemesis.experiment.words import Stalled as Stalled
     from raftlab.nemesis.faults import FAULTS as FAULTS
+    from raftlab.nemesis.loose import follow as follow
+    from raftlab.nemesis.outside.system import OutsideSystem as OutsideSystem
+    from raftlab.nemesis.outside.system import Site as Site
+    from raftlab.nemesis.plan import Plan as Plan
     from raftlab.nemesis.protocol import Protocol as Protocol
     from raftlab.nemesis.run import Run as Run
     from raftlab.nemesis.scenario import Scenario as Scenario
+    from raftlab.nemesis.schedule import Schedule as Schedule
     from raftlab.nemesis.script import Fault as Fault
     from raftlab.nemesis.script import Script as Script
     from raftlab.nemesis.survey import Survey as Survey
@@ -94,6 +115,17 @@ if TYPE_CHECKING:
     from raftlab.node.machine import StateMachine as StateMachine
     from raftlab.testing import Simulation as Simulation
     from raftlab.transport.errors import BadInput as BadInput
+    from raftlab.transport.steps import Command as Command
+    from raftlab.transport.steps import Confirm as Confirm
+    from raftlab.transport.steps import Crash as Crash
+    from raftlab.transport.steps import Damage as Damage
+    from raftlab.transport.steps import Deadline as Deadline
+    from raftlab.transport.steps import Deliver as Deliver
+    from raftlab.transport.steps import Flush as Flush
+    from raftlab.transport.steps import Heal as Heal
+    from raftlab.transport.steps import Probe as Probe
+    from raftlab.transport.steps import Start as Start
+    from raftlab.transport.steps import Timer as Timer
     from raftlab.transport.tcp.caller import CallFailed as CallFailed
     from raftlab.transport.tcp.caller import DidNotHappen as DidNotHappen
     from raftlab.transport.tcp.caller import MayHaveHappened as MayHaveHappened

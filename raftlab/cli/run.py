@@ -12,6 +12,7 @@ import msgspec
 
 from raftlab.cli.output import EXIT_CODES, json_option, print_json, say
 from raftlab.cli.progress import progress_bar
+from raftlab.cli.shrink import CAMPAIGN_SECONDS, shrink_and_save
 from raftlab.cli.verdicts import say_verdict, store_option
 from raftlab.nemesis import executors, folders
 from raftlab.nemesis.campaign import Outcome, campaign
@@ -76,11 +77,18 @@ def command(
     ):
         outcome = campaign(choices, seeds, budget, executor, jobs, lambda t: advance(t.runs))
     results = _results(outcome, seed, time.perf_counter() - started)
-    folder = folders.save(outcome.run, store, results)
+    run, shrunk = outcome.run, None
+    if run.violation and run.shows_in_replay and run.judge.protocol.replayable and not no_shrink:
+        shrunk = shrink_and_save(run, store, CAMPAIGN_SECONDS, quiet=as_json)
+        results["shrunk_dir"] = str(shrunk.folder.absolute())
+    folder = folders.save(run, store, results)  # last, so that store/latest leads to it
     if as_json:
         print_json({**results, "run_dir": str(folder.absolute())})
     else:
         _tell(outcome, results, folder)
+        if shrunk:
+            say()
+            shrunk.say()
     return EXIT_CODES[outcome.verdict]
 
 
@@ -142,6 +150,8 @@ def _tell(outcome: Outcome, results: dict[str, Any], folder: Path) -> None:
     say_verdict(outcome.verdict, outcome.run.violation, outcome.doubt())
     if outcome.verdict == "valid":
         say("That is bounded evidence from these runs, and no proof.")
+    elif not outcome.run.shows_in_replay:
+        say(f"\nNo replay shows this. Run it again with --seed {outcome.run.plan.seed} --runs 1")
     elif outcome.verdict == "invalid":
         say(f"\nReplay it: raftlab replay {shlex.quote(str(folder))}")
 
