@@ -17,7 +17,7 @@ PROPERTIES = {
     "quorum-overlap": "No change of members allows two majorities that do not meet.",
     "state-machine-safety": "Nodes commit the same entries and reach the same state.",
     "monotonicity": "A running node's term, vote, commit index and applied index never go back.",
-    "durability": "What a node has acknowledged is still there after a restart.",
+    "durability": "A committed entry is stored by a majority, and no restart loses it there.",
     "exactly-once": "A write is executed at one index only, and before it is answered.",
 }
 
@@ -220,7 +220,18 @@ class RaftAuditor(Auditor):
         elif index > known >= replica.base:
             self.committed += replica.terms[known + 1 - replica.base : index + 1 - replica.base]
             self.committed_in[replica.term] = index
+            self._check_copies(node, index)
             self._check_rivals(node, index)
+
+    def _check_copies(self, committer: str, index: int) -> None:
+        holders = [
+            name
+            for name, replica in self.replicas.items()
+            if replica.acknowledged >= index and not self._lacks(replica, index)
+        ]
+        if not self.replicas[committer].is_quorum(holders):
+            who = ", ".join(holders) or "nobody"
+            self.report("durability", f"{committer} committed entry {index}, stored only by {who}")
 
     def _check_rivals(self, committer: str, index: int) -> None:
         """An entry is safe only if nobody who lacks it has a log that a quorum would vote for."""
@@ -250,7 +261,9 @@ class RaftAuditor(Auditor):
 
     def on_completed(self, client: str, id: int, outcome: str, result: object = None) -> None:
         if outcome == "ok" and id in self.writes and self.writes[id] not in self.executed:
-            self.report("exactly-once", f"{client} was told that a write happened, but it never ran")
+            self.report(
+                "exactly-once", f"{client} was told that a write happened, but it never ran"
+            )
 
     def on_executed(self, node: str, session: int, sequence: int, index: int) -> None:
         first = self.executed.setdefault((session, sequence), index)

@@ -66,7 +66,9 @@ class Attack:
             fault = self.protocol.faults[kind]
             if fault.evidence:
                 self.judge.subscribe(fault.evidence, partial(self._count, kind))
-            trigger = self.random.choice((shared, shared, self._draw_trigger(), None, *fault.triggers * 2))
+            trigger = self.random.choice(
+                (shared, shared, self._draw_trigger(), None, *fault.triggers * 5)
+            )
             self.faults.spawn(self._strike(fault, trigger))
 
     def _draw_trigger(self) -> str | None:
@@ -77,17 +79,17 @@ class Attack:
         random = self.random
         # The more kinds there are, the rarer each, or the cluster would never get anything done.
         gap_us = self.beats(1.5, 6) * (2 + len(self.plan.faults)) // 4
-        gap_us = min(gap_us, self.plan.time_limit_us // 3)
+        gap_us = int(min(gap_us, self.plan.time_limit_us / 3) / fault.frequency)
         yield int(gap_us * random.random())
         while True:
-            target = yield from self._await(trigger, gap_us)
+            target = yield from self._await(trigger, int(gap_us * fault.frequency))
             self.faults.spawn(fault.episode(self, target or self.pick()))
             yield 1 + int(gap_us * random.random() * (0.7 if trigger else 2))
 
     def _await(self, trigger: str | None, timeout_us: int) -> Script:
         """Returns the node that made such an observation, if one did in time."""
         target = (yield Signal(trigger, timeout_us)) if trigger else None
-        if target is not None and self.random.random() < 0.5:
+        if target is not None and self.random.random() < 0.4:
             yield self.beats(0.001, 0.05)  # into the writes and messages that follow it
         return target
 

@@ -30,6 +30,7 @@ class Fault:
     episode: Callable[["Attack", str], Script]
     least_nodes: int = 1
     weight: float = 1.0  # how readily a run switches it on
+    frequency: float = 1.0  # of its episodes, against those of other kinds
     triggers: Sequence[str] = ()  # those of the protocol's that suit it best
     evidence: str | None = None  # the observation that shows it took effect, if the lab cannot
 

@@ -68,7 +68,11 @@ PROTOCOL = Protocol(
     faults={
         **FAULTS,
         "membership": Fault(
-            faults.membership, weight=1.2, evidence="reconfiguring", triggers=("elected",)
+            faults.membership,
+            weight=1.2,
+            frequency=3,
+            evidence="reconfiguring",
+            triggers=("elected",),
         ),
         "transfer": Fault(faults.transfer, least_nodes=2, evidence="handing-over"),
     },

@@ -15,21 +15,24 @@ def membership(attack: "Attack", target: str) -> Script:
     """Asks for a few changes in a row, without waiting to see what came of each."""
     random, survey = attack.random, attack.survey
     growth, haste = random.choice((0.0, 0.0, 0.5, 1.0)), random.choice((0.002, 0.002, 0.1, 1.0))
+    fewest = random.choice((1, 2, 3, 3))
     dismissed: list[str] = []
     if survey.former_leader and random.random() < 0.8:
-        _ask_for_change(attack, survey.former_leader, growth, [])
-    for _ in range(random.choice((1, 1, 2, 4))):
-        dismissed += _ask_for_change(attack, survey.leader or target, growth, dismissed)
+        _ask_for_change(attack, survey.former_leader, growth, fewest, [])
+    for _ in range(random.choice((1, 1, 2, 3, 5))):
+        dismissed += _ask_for_change(attack, survey.leader or target, growth, fewest, dismissed)
         yield attack.beats(haste / 2, haste)
     attack.note("membership", "no more changes are asked for", ends=True)
 
 
-def _ask_for_change(attack: "Attack", leader: str, growth: float, gone: list[str]) -> list[str]:
+def _ask_for_change(
+    attack: "Attack", leader: str, growth: float, fewest: int, gone: list[str]
+) -> list[str]:
     """Returns those whose removal it asked for."""
     random, survey = attack.random, attack.survey
     staying = [name for name in survey.everyone() if name not in gone]
     grows = random.random() < growth and len(staying) < MOST_MEMBERS
-    grows = grows or len(staying) <= random.choice((1, 2, 3, 3, 3))
+    grows = grows or len(staying) <= fewest
     # Removing a sound node could leave the damaged ones a majority, for good.
     removable = [name for name in survey.everyone() if name in survey.damaged] or staying
     fresh = [attack.fresh_name("n")] if grows else []
