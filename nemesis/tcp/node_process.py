@@ -4,6 +4,7 @@ import os
 import socket
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import attrs
@@ -52,7 +53,8 @@ class _NodeProcess:
 
     def _report(self, batch: Batch, observed: list[list[Observation]]) -> None:
         if any(observed) or any(type(each) in (Started, Wrote) for each in batch.inputs):
-            self._channel.sendall(control.pack((batch, observed)))
+            with suppress(ConnectionError):  # `_take_orders` meets it too
+                self._channel.sendall(control.pack((batch, observed)))
 
     async def run(self, listener: socket.socket) -> None:
         journals = self._journals
@@ -82,12 +84,14 @@ class _NodeProcess:
 
     async def _take_orders(self, host: Host) -> None:
         framer = Framer()
-        while True:
-            await trio.lowlevel.wait_readable(self._channel)
-            if not (data := self._channel.recv(1 << 16)):
-                os._exit(1)  # the controller is gone
-            for order in control.unpack(framer, data):
-                self._obey(host, order)
+        with suppress(ConnectionError):
+            while True:
+                await trio.lowlevel.wait_readable(self._channel)
+                if not (data := self._channel.recv(1 << 16)):
+                    break
+                for order in control.unpack(framer, data):
+                    self._obey(host, order)
+        os._exit(1)  # the controller is gone, or done with this run
 
     def _obey(self, host: Host, order: control.Order) -> None:
         if isinstance(order, control.Route):

@@ -25,6 +25,8 @@ from raftlab.transport.world import is_client
 
 LOOPBACK = "127.0.0.1"
 BOOT_SECONDS = 60
+# A run that is not over so long after its time limit may be starved, so its clocks stop hurrying.
+HURRIED_BEATS = 10
 
 S = TypeVar("S", bound=Supervisor)
 
@@ -60,7 +62,7 @@ class RealLab(Generic[S]):
         self.random = plan.random("lab")
         self.network = Network(plan.random("network"))
         self.took_effect = self.network.took_effect
-        self.clock = Clock(speed)
+        self.clock = Clock(speed, plan.time_limit_us + HURRIED_BEATS * self.judge.protocol.beat_us)
         self.servers: dict[str, S] = {}
         self._agenda: list[tuple[int, int, Callable[[], object]]] = []
         self._serial = 0

@@ -6,6 +6,7 @@ can be dropped. A record holds no message and no stored data, only what names th
 
 import os
 from collections.abc import Callable
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -121,14 +122,17 @@ class Clock:
     """The time of a run, which all its processes share, and one node's reading of it."""
 
     speed: float = 1.0  # against the wall
+    hurried_us: float = inf  # after so much of the run it keeps to the wall's pace
     epoch_us: int = attrs.Factory(seam.monotonic_us)
     drift: Drift = Drift()
     last_read_us: int = 0  # the true time of the last reading
 
     def true_us(self) -> int:
-        return int((seam.monotonic_us() - self.epoch_us) * self.speed)
+        wall_us = seam.monotonic_us() - self.epoch_us
+        return int(wall_us + min(wall_us, self.hurried_us / self.speed) * (self.speed - 1))
 
     def wall_seconds(self, duration_us: float) -> float:
+        """The least that so much of the run can take."""
         return duration_us / 1e6 / self.speed
 
     def read_us(self) -> int:

@@ -33,7 +33,7 @@ def monotonic_us() -> int:
 @attrs.frozen(kw_only=True)
 class Seam:
     clock: Callable[[], int] = monotonic_us
-    speed: float = 1.0  # of that clock against the wall, drift aside
+    speed: float = 1.0  # the most by which that clock outruns the wall, drift aside
     seed: int | str | None = None  # `node.random` is `random.Random(seed).random`
     life: int = 0
     recorder: Recorder | None = None
