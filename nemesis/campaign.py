@@ -127,7 +127,7 @@ def _on_processes(
     """No seed brings a real run back, so `real` holds those that the total may come to name."""
     from raftlab.nemesis.tcp.run import open_runner  # it loads trio
 
-    with open_runner(choices.protocol, choices.bug) as carry_out:
+    with open_runner(choices) as carry_out:
         for seed in seeds:
             started = time.perf_counter()
             real[seed] = carry_out(choices.draw(seed))

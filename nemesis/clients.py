@@ -1,6 +1,7 @@
 """The concurrent processes that put a workload to the cluster."""
 
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from raftlab.nemesis.script import Script, Scripts, Signal
@@ -38,6 +39,18 @@ class Clients:
             # A process that only reads stays with a deposed leader while the writers move on.
             reads = random.choice((0.0, 0.3, 0.5, 1.0, 1.0) if process else (0.1, 0.4))
             self.scripts.spawn(self._work(clients[process % len(clients)], reads, think_us))
+        if plan.mode == "tcp":  # real runs are too few to wait for luck
+            self.attack.judge.subscribe("elected", partial(self._on_elected, self.scripts))
+
+    def _on_elected(self, scripts: Scripts, leader: str, *details: object) -> None:
+        if self.attack.survey.former_leader not in (None, leader):
+            scripts.spawn(self._test_new_leader(leader))
+
+    def _test_new_leader(self, leader: str) -> Script:
+        """It gets a write at once, while the node that it replaced may still think it leads."""
+        key = self.random.choice(self.keys)
+        if (yield from self._perform(self._new_client(leader), key, False)) == "ok":
+            self._test_former_leader(key)
 
     def end(self) -> None:
         self.scripts.cancel()

@@ -44,6 +44,13 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return Random(f"{self.seed} {purpose}")
 
 
+def _few_kinds(protocol: Protocol, random: Random) -> list[str]:
+    """Real runs are few, so each has the weightiest kind of fault, and little to drown it out."""
+    weights = {kind: fault.weight for kind, fault in protocol.faults.items()}
+    first = max(weights, key=weights.__getitem__)
+    return [k for k, weight in weights.items() if k == first or random.random() < 0.15 * weight]
+
+
 def _portable(reference: str) -> str:
     return loading.absolute(reference) if protocols.is_file(reference) else reference
 
@@ -65,6 +72,8 @@ class Choices:
 
     def __attrs_post_init__(self) -> None:
         protocol = protocols.find(self.protocol, self.bug)
+        if not protocol.replayable:
+            object.__setattr__(self, "mode", "tcp")  # it is frozen, but still being made
         if self.workload is not None:
             choose(f"{protocol.name} workload", self.workload, protocol.workloads)
         for name in (*protocol.promises, *self.require):
@@ -84,6 +93,9 @@ class Choices:
         """Or else the user's mistake would be reported as the protocol's crash."""
         cluster = Plan(protocol="", nodes=self.nodes or min(protocol.sizes)).cluster()
         drawn = protocol.options(Random(0), len(cluster))
+        for name, value in () if protocol.replayable else self.options.items():
+            if type(choose(f"{protocol.name} option", name, drawn)) is not type(value):
+                raise BadInput(f"--option {name} must be a {type(drawn[name]).__name__}")
         try:
             protocol.server(cluster[0], cluster, {**drawn, **self.options})
         except (TypeError, ValueError) as error:
@@ -110,9 +122,12 @@ class Choices:
         if self.nemesis is None and faults:
             share = random.choice((0.2, 0.35, 0.5, 0.8))
             drawn = [k for k in faults if random.random() < share * protocol.faults[k].weight]
+            if self.mode == "tcp":
+                drawn = _few_kinds(protocol, random)
             faults = drawn or [random.choice(faults)]
         least = max((protocol.faults[kind].least_nodes for kind in faults), default=1)
-        fitting = [size for size in protocol.sizes if size >= least or self.nemesis is None]
+        any_size = self.nemesis is None and self.mode == "sim"
+        fitting = [size for size in protocol.sizes if size >= least or any_size]
         nodes = self.nodes or random.choice(fitting or [least])
         concurrency = self.concurrency or random.choice((2, 3, 4, 5, 6, 8))
         shares = protocol.pipelines and random.random() < 0.3

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 
 from raftlab.checker.violation import Auditor
 from raftlab.nemesis.faults import FAULTS
+from raftlab.nemesis.glance import Glance, plain_glance
 from raftlab.nemesis.scenario import DEFAULT, Scenario
 from raftlab.nemesis.script import Fault
 from raftlab.nemesis.survey import Survey
 from raftlab.nemesis.workloads import WORKLOADS, Workload
+from raftlab.node.calls import SimpleClient
 from raftlab.node.client import Client
 from raftlab.node.contract import Node, Observation
-from raftlab.transport.errors import choose
+from raftlab.transport.errors import BadInput, choose
 from raftlab.transport.storage import Storage
 from raftlab.transport.wal import WriteAheadLog
 from raftlab.transport.world import System
@@ -34,14 +36,17 @@ GROUND_RULES = {
     "no-crash": "A node's code raises no exception.",
     "bounded-work": "A node neither loops for ever nor floods the network.",
     "recovery": "A node refuses to start only if its synced data was damaged.",
+    "determinism": "A seed gives the same run every time, and messages survive being sent.",
 }
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Protocol:
+    replayable: ClassVar[bool] = True  # not so an outside system, which only runs for real
+
     name: str
     server: type[Node]
-    client: type[Client]
+    client: type[Client] = SimpleClient
     storage: type[Storage] = Storage
 
     # What it claims
@@ -68,6 +73,15 @@ class Protocol:
     # How to tell of it
     rare: Sequence[str] = ()  # kinds of observation that a thorough campaign reaches
     words: Mapping[str, str] = attrs.Factory(dict)  # "voted": "votes for {1} in term {0}"
+    glance: Callable[[Any], Glance] = plain_glance  # of a server, for the report
+
+    def __attrs_post_init__(self) -> None:
+        for field, base in (("server", Node), ("client", Client), ("auditor", Auditor)):
+            given = getattr(self, field)
+            if not (isinstance(given, type) and issubclass(given, base)):
+                raise BadInput(f"`{field}` must be a subclass of raftlab.{base.__name__}")
+        if isinstance(self.promises, str) or not (self.workloads and self.sizes):
+            raise BadInput("`promises` must be a list, and `workloads` and `sizes` not empty")
 
     @property
     def system(self) -> System:
@@ -92,4 +106,9 @@ class Protocol:
     def phrase(self, observation: Observation) -> str | None:
         """The observation in the protocol's own words, if it has any for it."""
         words = self.words.get(observation[0])
-        return None if words is None else words.format(*observation[1:])
+        try:
+            return None if words is None else words.format(*observation[1:])
+        except (LookupError, AttributeError, TypeError, ValueError) as error:
+            raise BadInput(
+                f"the words {words!r} do not fit {observation!r:.200}: {error}"
+            ) from None

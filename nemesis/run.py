@@ -64,6 +64,12 @@ def _hash(value: object) -> str:
 def stage(plan: Plan, recorded: bool = True) -> tuple[Judge, World]:
     """An empty world and its judge. Digests and logs take time, and only a kept run needs them."""
     judge = Judge(plan)
+    if not judge.protocol.replayable:
+        model = judge.history.workload.model
+        raise BadInput(
+            f"{judge.protocol.name} is an outside system, so its runs can be checked again but not "
+            f"replayed or simulated; try: raftlab check RUN/history.jsonl --model {model}"
+        )
     return judge, judge.make_world(crc32(msgspec.json.encode(plan)) if recorded else None)
 
 

@@ -14,6 +14,7 @@ BUILT_IN = {
     "quorum": "raftlab.nemesis.protocols.quorum",
     "primary": "raftlab.nemesis.protocols.primary",
 }
+OUTSIDE = {"etcd": "raftlab.nemesis.protocols.etcd"}
 
 # Records that were handed over as objects. Loading their files again would make other classes.
 _GIVEN: dict[str, Protocol] = {}
@@ -41,8 +42,9 @@ def reference_to(protocol: str | Protocol) -> str:
 
 def _home_of(protocol: Protocol) -> str | None:
     built_in = {module: name for name, module in BUILT_IN.items()}
-    # A module is listed once it has loaded, so before those that import from it; but for the main.
-    for title in sorted(sys.modules, key=lambda title: title == "__main__"):
+    # Other modules may have imported it, and a script among them would run again if loaded.
+    likely = (*built_in, protocol.server.__module__)
+    for title in sorted(sys.modules, key=lambda title: (title not in likely, title == "__main__")):
         names = getattr(sys.modules[title], "__dict__", {})
         for name, value in names.items():
             if value is protocol and str(file := names.get("__file__")).endswith(".py"):
@@ -64,7 +66,7 @@ def find(reference: str, bug: str | None = None) -> Protocol:
         found = loading.load(reference)
     else:
         found = import_module(
-            choose("protocol", reference, BUILT_IN | {"FILE.py:NAME": ""})
+            choose("protocol", reference, BUILT_IN | OUTSIDE | {"FILE.py:NAME": ""})
         ).PROTOCOL
     if not isinstance(found, Protocol):
         raise BadInput(f"{reference} is a {type(found).__name__}, not a raftlab.Protocol")
