@@ -48,6 +48,8 @@ def rename(moves: Sequence[Move], names: Names) -> list[Move]:
 
 
 def _renamed_step(step: Step, names: Names) -> Step:
+    if isinstance(step, steps.Mark):
+        return step  # it stays the nemesis's
     step = replace(step, actor=names.get(step.actor, step.actor))
     if isinstance(step, steps.Transit):
         step.sender = names.get(step.sender) or step.sender
