@@ -53,7 +53,8 @@ class PrimaryAuditor(Auditor):
         self.answered[client, id] = f"{node} acknowledged `{write}` to {client}"
 
     def on_completed(self, client: str, id: int, outcome: str, result: Any = None) -> None:
-        if outcome == "ok" and (client, id) in self.answered:
+        # False answers a cas that did not match or a delete of no key, which wrote nothing.
+        if outcome == "ok" and result is not False and (client, id) in self.answered:
             self.heard.add((client, id))
 
     def on_converged(self, _: str, nodes: Mapping[str, Any]) -> None:

@@ -69,7 +69,7 @@ class Judge:
                 try:
                     handler(actor, *observation[1:])
                 except Exception as error:
-                    self.blame(f"checking what {actor} observed, {kind!r},", error)
+                    self.blame(f"the check of {kind!r} at {actor}", error)
         if self.log is not None and self.world:
             self.log += [(len(self.world.trace) - 1, actor, each) for each in observations]
         if self.auditor.violations:

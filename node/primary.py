@@ -92,6 +92,7 @@ class PrimaryBackup(Node):
         if reign > self.reign:
             self._enter(reign)
             self.on_hand_back(self.name, HandBack(tuple(self.left_behind)))
+            self.left_behind = []
             self.when_durable(self._take_office, reign)
 
     def _take_office(self, reign: Reign) -> None:

@@ -4,6 +4,7 @@ import inspect
 import os
 import shlex
 from collections.abc import Generator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pytest
@@ -72,6 +73,7 @@ def _place(item: pytest.Item) -> str:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+    __tracebackhide__ = True
     if _SIMULATION not in pyfuncitem.stash:
         return (yield)
     simulation, test = pyfuncitem.stash[_SIMULATION], pyfuncitem.obj
@@ -82,7 +84,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
         __tracebackhide__ = True
         for seed in _seeds(pyfuncitem):
             try:
-                simulation.try_seed(seed, lambda: test(**fixtures))
+                simulation.try_seed(seed, partial(test, **fixtures))
             except (Exception, pytest.fail.Exception):
                 repeat = f"Repeat it: pytest {_place(pyfuncitem)} --raftlab-seed={seed}"
                 pyfuncitem.stash[_ACCOUNT] = f"{simulation.account()}\n{repeat}"

@@ -10,9 +10,10 @@ from raftlab.nemesis import protocols
 from raftlab.nemesis.determinism.messages import find_unfit_message
 from raftlab.nemesis.determinism.suspects import find_suspect
 from raftlab.nemesis.determinism.twin import digests_elsewhere, digests_of
-from raftlab.nemesis.plan import Plan
+from raftlab.nemesis.plan import Choices, Plan
 from raftlab.nemesis.run import Run, simulate
 from raftlab.transport import steps
+from raftlab.transport.errors import BadInput
 
 PROPERTY = "determinism"
 
@@ -33,8 +34,7 @@ def simulate_again(plan: Plan, first: Outline, sample: Sequence[Plan] = ()) -> R
     """
     run = simulate(plan)
     if outline(run) == first:
-        stuck = run.violation and run.violation.property == "bounded-work"  # slow to repeat
-        if stuck or plan.protocol in protocols.BUILT_IN:
+        if _is_stuck(run) or plan.protocol in protocols.BUILT_IN:
             return run
         return find_leak([run, *map(simulate, sample)]) or run
     both = "{} steps in {} µs, {}".format
@@ -47,6 +47,24 @@ def find_leak(runs: Sequence[Run]) -> Run | None:
     for run in runs:
         if unfit := find_unfit_message(run):
             return _convict(run, f"{_name_step(run, unfit.at)}: {unfit.problem}")
+    return _find_difference(runs)
+
+
+def refuse_leaks(plan: Plan) -> None:
+    """For a search, which works each transition out once and so would never notice a leak."""
+    if plan.protocol not in protocols.BUILT_IN:
+        run = simulate(Choices(protocol=plan.protocol, bug=plan.bug).draw(0))
+        if not _is_stuck(run) and (leak := _find_difference([run])) and leak.violation:
+            raise BadInput(f"the protocol is not deterministic: {leak.violation.message}")
+
+
+def _is_stuck(run: Run) -> bool:
+    """Such a run takes seconds to repeat."""
+    return run.violation is not None and run.violation.property == "bounded-work"
+
+
+def _find_difference(runs: Sequence[Run]) -> Run | None:
+    for run in runs:
         if leak := _compare(run, digests_of(simulate(run.plan)), "a second run", _CAUSES_HERE):
             return leak
     if protocols.is_unnamed(runs[0].plan.protocol):

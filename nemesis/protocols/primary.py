@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from raftlab.checker.durability import PRIMARY_PROPERTIES, PrimaryAuditor
 from raftlab.nemesis.faults import FAULTS
+from raftlab.nemesis.glance import Glance
 from raftlab.nemesis.protocol import Protocol
+from raftlab.nemesis.scenario import Scenario
 from raftlab.nemesis.script import Fault, Script
 from raftlab.nemesis.survey import Survey
 from raftlab.node.contract import Message
@@ -46,11 +48,41 @@ def promote(attack: "Attack", target: str) -> Script:
 class View(NamedTuple):
     reign: Reign
     log: tuple[Entry, ...]
+    owed: tuple[Entry, ...]  # nothing is settled while a write is still being handed back
 
     def __str__(self) -> str:
         reign = self.reign
-        return f"generation {reign.generation} of {reign.primary}, {len(self.log)} entries"
+        entries = f"{len(self.log)} entries, {len(self.owed)} to hand back"
+        return f"generation {reign.generation} of {reign.primary}, {entries}"
 
+
+def _glance(node: PrimaryBackup) -> Glance:
+    items = {f"key {key!r}": value for key, value in node.machine.items.items()}
+    return Glance(
+        role="primary" if node.is_primary() else "backup",
+        leads=node.is_primary(),
+        facts={"generation": node.reign.generation, "entries": len(node.log), **items},
+    )
+
+
+_WRITE_AND_READ: dict[str, list[object]] = {"c1": [["put", "k0", 1]], "c2": ["read"]}
+SCENARIOS = {
+    # While the primary stays the same, even its crashes do no harm.
+    "restart": Scenario(
+        nodes=2,
+        operations=_WRITE_AND_READ,
+        crashes=1,
+        duplicates=1,
+        slow_disks=True,
+        properties=("linearizable",),
+    ),
+    "failover": Scenario(
+        nodes=2,
+        operations=_WRITE_AND_READ,
+        commands=[("n2", Promote(2))],
+        properties=("linearizable",),
+    ),
+}
 
 PROTOCOL = Protocol(
     name="primary",
@@ -58,20 +90,22 @@ PROTOCOL = Protocol(
     promises=("convergence",),
     auditor=PrimaryAuditor,
     properties=PRIMARY_PROPERTIES,
-    view=lambda node: View(node.reign, tuple(node.log)),
+    view=lambda node: View(node.reign, tuple(node.log), tuple(node.left_behind)),
     faults={**FAULTS, "promote": Fault(promote, least_nodes=2, weight=2.0, evidence="deposed")},
     sizes=(2, 3, 3, 5),
     pipelines=True,
     survey=PrimarySurvey,
     triggers=("acknowledged", "acknowledged", "elected"),
+    scenarios=SCENARIOS,
+    glance=_glance,
     rare=("rejected", "deposed", "handed-back", "halted"),
     words={
         "elected": "is the primary of generation {0}",
         "deposed": "yields to {0}, the primary of generation {1}",
         "acknowledged": "acknowledges {2} to {0}, before any backup has it",
-        "copied": "now holds {0} entries of the log of {1}",
+        "copied": "copies the log of {1}, of length {0}",
         "rejected": "rejects what {0} sent in the past generation {1}",
-        "handed-back": "hands {1} the {0} writes that it lacks",
+        "handed-back": "hands {1} the writes that it lacks",
         "halted": "halts: {0}",
     },
 )

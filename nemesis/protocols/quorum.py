@@ -3,7 +3,9 @@
 from msgspec.structs import replace
 
 from raftlab.checker.durability import QUORUM_PROPERTIES, QuorumAuditor
+from raftlab.nemesis.glance import Glance
 from raftlab.nemesis.protocol import Protocol
+from raftlab.nemesis.scenario import Scenario
 from raftlab.nemesis.workloads import KeyValue, Register
 from raftlab.node.quorum.coordinator import QuorumStore
 from raftlab.node.quorum.messages import Version
@@ -36,6 +38,25 @@ def _view(node: QuorumStore) -> dict[str, tuple[object, int, str]]:
     return {key: (each.value, *each.stamp()) for key, each in node.tree.versions().items()}
 
 
+SCENARIOS = {
+    # The search holds clocks still, so only the disk keeps the two timestamps apart.
+    "timestamps": Scenario(
+        nodes=2,
+        options={"w": 1},
+        operations={"c1": [["put", "k0", 1], ["put", "k1", 2]]},
+        crashes={"n1": 1},
+        slow_disks=True,
+        properties=("unique-timestamps",),
+    ),
+    # Quorums overlap, and yet a read can go back on an earlier one.
+    "stale-read": Scenario(
+        nodes=3,
+        options={},
+        operations={"c1": [["put", "k0", 1]], "c3": ["read"], "c4": ["read"]},
+        properties=("linearizable",),
+    ),
+}
+
 PROTOCOL = Protocol(
     name="quorum",
     server=QuorumStore,
@@ -49,6 +70,8 @@ PROTOCOL = Protocol(
     pipelines=True,
     triggers=("stamped", "stored", "acknowledged"),
     bugs={"merge-adds-values": MergeAddsValues, "merge-keeps-older": MergeKeepsOlder},
+    scenarios=SCENARIOS,
+    glance=lambda node: Glance(facts=_view(node)),
     rare=("read-repaired", "exchanged", "no-quorum", "compacted", "halted"),
     words={
         "stored": "stores {0} = {1!r}, stamped {2} by {3}",
