@@ -64,11 +64,11 @@ def _load(history: History, budget: Budget, result: Result) -> list[Operation]:
         with open(history, "rb") as stream:
             return _load(stream, budget, result)
     if isinstance(history, BufferedIOBase | RawIOBase):
-        return pair(_clocked(read_batches(cast(BinaryIO, history)), budget, result))
+        return pair(_clocked(read_batches(cast(BinaryIO, history)), budget, result), result.notes)
     records = history if isinstance(history, list) else list(history)
     if records and is_timed(records[0]):
         return from_times(records)
-    return pair(_clocked(in_batches(enumerate(records, 1)), budget, result))
+    return pair(_clocked(in_batches(enumerate(records, 1)), budget, result), result.notes)
 
 
 def _clocked(batches: Iterator[Batch], budget: Budget, result: Result) -> Iterator[Batch]:

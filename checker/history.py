@@ -39,8 +39,11 @@ def _to_event(record: Any, line: int) -> Event:
         raise BadHistory(f"not an event: {error}", line) from None
 
 
-def pair(batches: Iterable[Batch]) -> list[Operation]:
-    """Match each return with its call. The operations come out in the order of their calls."""
+def pair(batches: Iterable[Batch], notes: list[tuple[int, Event]] | None = None) -> list[Operation]:
+    """Match each return with its call. The operations come out in the order of their calls.
+
+    The nemesis's events are added to `notes`, each with its position.
+    """
     operations: list[Operation] = []
     waiting: dict[Process, Operation] = {}
     position = -1
@@ -69,6 +72,8 @@ def pair(batches: Iterable[Batch]) -> list[Operation]:
                         op.result = event.value
             elif process not in NEMESIS:
                 raise BadHistory(f"process {process} returns ({event.type}) with no call", line)
+            elif notes is not None:
+                notes.append((position, event))
     if position < 0:
         raise BadHistory("the history holds no events")
     return operations

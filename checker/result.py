@@ -8,7 +8,7 @@ from typing import Literal
 from raftlab.checker.explain import Explanation, describe, explain, failed_writers
 from raftlab.checker.hint import complete_order
 from raftlab.checker.machine import Conflict, Machine, Order
-from raftlab.checker.operation import Operation
+from raftlab.checker.operation import Event, Operation
 
 _LINES_SHOWN = 12
 
@@ -20,6 +20,7 @@ class Result:
         self.verdict: Literal["valid", "invalid", "unknown"] = "unknown"
         self.model: str | None = None
         self.operations: list[Operation] = []
+        self.notes: list[tuple[int, Event]] = []  # the nemesis's events, each with its position
         self.parse_seconds = 0.0
         self.check_seconds = 0.0
         self.steps = 0

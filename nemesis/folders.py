@@ -16,6 +16,7 @@ from raftlab.transport.errors import BadInput
 
 FORMAT_VERSION = 1
 RESULTS, HISTORY, SCHEDULE = "results.json", "history.jsonl", "schedule.jsonl"
+REPORT = "report.html"
 
 
 def summarise(run: Run) -> dict[str, Any]:
@@ -41,6 +42,8 @@ def save(run: Run, store: Path, results: Mapping[str, Any] = {}, suffix: str = "
     for node, text in (_observed_logs(run) | run.logs).items():
         (folder / f"{node}.log").write_text(text, encoding="utf-8", errors="backslashreplace")
     summary = {"format": FORMAT_VERSION, **summarise(run), "plan": plan, **results}
+    if run.violation and not run.shows_in_replay:
+        summary["shows_in_replay"] = False
     (folder / RESULTS).write_bytes(msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
     link = store / f"latest.{os.getpid()}"
     link.symlink_to(folder.relative_to(store))

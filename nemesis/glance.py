@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from raftlab.nemesis.inspection import fields_of
+
 MOST_PLAIN_FACTS = 6
 
 
@@ -21,13 +23,17 @@ class Glance:
     leads: bool = False  # its line is drawn thick
     term: int | None = None
     facts: Mapping[str, object] = attrs.Factory(dict)  # the few that explain most failures
+    volatile: Mapping[str, object] = attrs.Factory(dict)  # and those that no disk should hold
     log: Sequence[LogEntry] | None = None  # its last few entries
 
 
 def plain_glance(node: Any) -> Glance:
     """For any node: its `role` and `term` if it has them, and its first few public fields."""
-    given = ("name", "cluster", "role", *node.HOST_FIELDS)
-    fields = [(name, v) for name, v in vars(node).items() if name not in given and name[0] != "_"]
+    fields = [
+        (name, value)
+        for name, value in fields_of(node).items()
+        if name not in ("name", "cluster", "role") and not name.startswith("_")
+    ]
     role, term = getattr(node, "role", None), getattr(node, "term", None)
     return Glance(
         role=None if role is None else str(role),

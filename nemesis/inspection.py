@@ -1,5 +1,6 @@
 """What a world holds at one step, as plain data."""
 
+import sys
 from collections import deque
 from collections.abc import Mapping, Set
 from copy import deepcopy
@@ -9,15 +10,17 @@ from typing import Any
 import attrs
 import msgspec
 
+from raftlab.node.contract import Message, Node
 from raftlab.transport.wal import Damaged
 from raftlab.transport.world import Actor, World, is_client
 
 DEEPEST = 12  # a user's node may hold a cycle
+_SCALARS = frozenset((type(None), bool, int, float, str))
 
 
 def state_of(world: World) -> dict[str, Any]:
     flights = [
-        {"from": id[0], "to": id[1], "attempt": id[4], "message": _plain(message)}
+        {"from": id[0], "to": id[1], "attempt": id[4], "message": plain(message)}
         for id, message in world.flights.items()
     ]
     actors = {name: _actor(world, actor) for name, actor in world.actors.items()}
@@ -25,43 +28,53 @@ def state_of(world: World) -> dict[str, Any]:
 
 
 def _actor(world: World, actor: Actor) -> dict[str, Any]:
-    node = actor.node
-    fields = node and {k: v for k, v in vars(node).items() if k not in node.HOST_FIELDS}
     return {
-        "volatile": _plain(fields),
+        "volatile": plain(actor.node and fields_of(actor.node)),
         "timers": dict(actor.timers),
-        "unconfirmed": _plain(actor.requests),
+        "unconfirmed": plain(actor.requests),
         "durable": None if is_client(actor.name) else _durable(world, actor),
     }
 
 
-def _durable(world: World, actor: Actor) -> dict[str, Any]:
-    """What real recovery finds after a power cut that spares nothing unsynced."""
+def fields_of(node: Node) -> dict[str, Any]:
+    return {name: value for name, value in vars(node).items() if name not in node.HOST_FIELDS}
+
+
+def recover(world: World, actor: Actor) -> tuple[list[Message], list[bytes]]:
+    """What real recovery finds after a power cut that spares nothing unsynced; may be `Damaged`."""
     disk = deepcopy(actor.disk)
     disk.cut_power(lambda size: 0)
+    return world.system.storage(disk, world.system.codec).recover()
+
+
+def _durable(world: World, actor: Actor) -> dict[str, Any]:
     try:
-        records, parts = world.system.storage(disk, world.system.codec).recover()
+        records, parts = recover(world, actor)
     except Damaged as refusal:
         return {"damaged": str(refusal)}
-    return {"records": _plain(records), "snapshot_bytes": sum(map(len, parts))}
+    return {"records": plain(records), "snapshot_bytes": sum(map(len, parts))}
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
+def plain(value: Any, most: int = sys.maxsize, depth: int = 0) -> Any:
+    """Of a collection with more than `most` items, only the last so many are kept."""
+    if type(value) in _SCALARS:
+        return value
     if isinstance(value, Enum):
         return value.name.lower()
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
     if depth > DEEPEST:
         return "..."
     if isinstance(value, Mapping):
-        return {str(key): _plain(each, depth + 1) for key, each in value.items()}
+        pairs = {str(key): plain(value[key], most, depth + 1) for key in list(value)[-most:]}
+        return pairs if len(value) <= most else {"...": f"{len(value) - most} more", **pairs}
     if isinstance(value, list | tuple | deque | Set):
-        items = sorted(value, key=repr) if isinstance(value, Set) else value
-        return [_plain(each, depth + 1) for each in items]
+        items = sorted(value, key=repr) if isinstance(value, Set) else list(value)
+        last = [plain(each, most, depth + 1) for each in items[-most:]]
+        return last if len(items) <= most else [f"... {len(items) - most} more", *last]
     if callable(value):
         return getattr(value, "__name__", type(value).__name__)
-    fields = _fields(value)
-    return repr(value) if fields is None else {type(value).__name__: _plain(fields, depth + 1)}
+    if (fields := _fields(value)) is None:
+        return repr(value)
+    return {type(value).__name__: {k: plain(v, most, depth + 2) for k, v in fields.items()}}
 
 
 def _fields(value: Any) -> Mapping[str, Any] | None:

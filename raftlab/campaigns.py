@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from raftlab.nemesis import campaign as campaigns
-from raftlab.nemesis import executors, folders, protocols
+from raftlab.nemesis import executors, protocols
 from raftlab.nemesis.campaign import Outcome
 from raftlab.nemesis.plan import Choices
 from raftlab.nemesis.protocol import Protocol
@@ -13,9 +13,10 @@ from raftlab.nemesis.run import Run
 from raftlab.nemesis.schedule import Schedule
 from raftlab.nemesis.shrink import shrink
 from raftlab.nemesis.story import tell
+from raftlab.report.folder import keep
 from raftlab.transport.errors import BadInput
 
-SHRINK_SECONDS = 10.0
+SHRINK_SECONDS = 3.0
 
 
 class Chosen(TypedDict, total=False):
@@ -67,4 +68,4 @@ def story(run: Run) -> str:
 
 def save(run: Run, store: str | Path = "store") -> Path:
     """Write a run's folder, as `raftlab run` does, and return it."""
-    return folders.save(run, Path(store))
+    return keep(run, Path(store))

@@ -1,7 +1,9 @@
 """`raftlab check`: decide whether histories are linearizable."""
 
 import gc
+import shlex
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -51,22 +53,39 @@ def _positive(context: click.Context, option: click.Parameter, number: float | N
     show_default=True,
     help="Give up on a file when the search needs more.",
 )
+@click.option(
+    "--report",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Also write an HTML report there.",
+)
 @json_option
-def command(files: tuple[str, ...], as_json: bool, **options: Any) -> int:
+def command(files: tuple[str, ...], report: Path | None, as_json: bool, **options: Any) -> int:
     """Decide whether histories are linearizable.
 
     A FILE holds JSON Lines, a JSON array, Jepsen's EDN or Jepsen's log lines; - is standard input.
     """
+    if report:
+        _refuse_bad_report(report, files)
     # A history is millions of objects with no cycles, which the collector would scan in vain.
     gc.disable()
     try:
-        codes = [_check_file(file, as_json, options) for file in files]
+        codes = [_check_file(file, report, as_json, options) for file in files]
     finally:
         gc.enable()
     return min(codes, key=_WORST_FIRST.index)
 
 
-def _check_file(file: str, as_json: bool, options: dict[str, Any]) -> int:
+def _refuse_bad_report(report: Path, files: tuple[str, ...]) -> None:
+    if len(files) > 1:
+        raise click.UsageError("--report makes the page of one history, so give one FILE")
+    if not report.parent.is_dir():
+        raise click.UsageError(f"--report: there is no folder {report.parent}")
+    if report.resolve() == Path(files[0]).resolve():
+        raise click.UsageError("--report would overwrite the history itself")
+
+
+def _check_file(file: str, report: Path | None, as_json: bool, options: dict[str, Any]) -> int:
     name = click.format_filename(file)
     try:
         result = check(sys.stdin.buffer if file == "-" else file, **options)
@@ -82,7 +101,18 @@ def _check_file(file: str, as_json: bool, options: dict[str, Any]) -> int:
         counts = ", ".join(f"{count} {outcome}" for outcome, count in result.counts.items())
         facts = f" ({result.model}; {counts})" if result.model else ""
         say(f"{inert(name)}: {result.verdict}{facts}\n{result.message}")
+    if report:
+        _write_report(result, name, options["initial"], report)
     return EXIT_CODES[result.verdict]
+
+
+def _write_report(result: Result, name: str, initial: Any, report: Path) -> None:
+    from raftlab.report.history import history_page  # slow to import, and seldom needed
+
+    again = ["raftlab", "check", name, *(["--model", result.model] if result.model else [])]
+    if initial is not ...:
+        again += ["--initial", msgspec.json.encode(initial).decode()]
+    history_page(result, name, shlex.join(again)).write(report)
 
 
 def _summary(name: str, result: Result) -> dict[str, Any]:
@@ -90,7 +120,8 @@ def _summary(name: str, result: Result) -> dict[str, Any]:
         "file": name,
         "verdict": result.verdict,
         "model": result.model,
-        "ops": result.counts,
+        "ops": len(result.operations),
+        "outcomes": result.counts,
         "parse_seconds": result.parse_seconds,
         "check_seconds": result.check_seconds,
         "message": result.message,

@@ -13,12 +13,14 @@ from raftlab.cli.output import EXIT_CODES, json_option, print_json, say
 from raftlab.cli.progress import progress_bar
 from raftlab.cli.verdicts import say_verdict, store_option
 from raftlab.nemesis import folders, protocols
+from raftlab.nemesis.determinism import refuse_leaks
 from raftlab.nemesis.explore.origin import Origin, from_run, from_scenario
 from raftlab.nemesis.explore.search import Finding, Limits, Search
 from raftlab.nemesis.plan import Choices
 from raftlab.nemesis.run import Run
 from raftlab.nemesis.scenario import Scenario
 from raftlab.nemesis.story import tell
+from raftlab.report.folder import keep
 from raftlab.transport.errors import BadInput, choose
 
 BOUNDS_FROM_A_RUN = Scenario(timeouts=1, crashes=1)
@@ -76,13 +78,14 @@ def command(
     else:
         origin = _recorded_origin(start, attrs.evolve(BOUNDS_FROM_A_RUN, **bounds), properties)
         _refuse_other_code(origin, protocol, bug)
+    refuse_leaks(origin.plan)
     limits = Limits(depth=max_depth, states=max_states, seconds=budget, memory_mb=max_memory)
     search = Search(origin, limits)
     with progress_bar("states", max_states, budget, quiet=as_json) as advance:
         finding = search.run(advance)
     model = {"scenario": scenario, "from": start, **origin.scenario.parameters(), "limits": limits}
     results = _results(finding, origin, model, time.perf_counter() - started)
-    folder = folders.save(finding.run, store, results, "explored") if finding.run else None
+    folder = keep(finding.run, store, results, "explored") if finding.run else None
     if as_json:
         print_json({**results, "run_dir": folder and str(folder.absolute())})
     else:

@@ -17,6 +17,7 @@ from raftlab.cli.verdicts import say_verdict, store_option
 from raftlab.nemesis import executors, folders
 from raftlab.nemesis.campaign import Outcome, campaign
 from raftlab.nemesis.plan import Choices
+from raftlab.report.folder import keep
 from raftlab.transport.errors import BadInput
 
 DEFAULT_RUNS = {"sim": 100, "tcp": 1}
@@ -36,9 +37,7 @@ DEFAULT_HUNT_SECONDS = {"sim": 60.0, "tcp": 120.0}  # for a planted bug
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Of faults, in each run.")
 @click.option("--seed", type=click.IntRange(0, 2**62), help="The first seed; random by default.")
 @click.option("--runs", type=click.IntRange(min=1), help="100 by default, or 1 on TCP.")
-@click.option(
-    "--budget", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Wall time."
-)
+@click.option("--budget", type=float, metavar="SECONDS", help="Wall time for the campaign.")
 @click.option(
     "--jobs", type=click.IntRange(1, 1024), help="Simulate on so many cores; default all."
 )
@@ -65,6 +64,8 @@ def command(
     """
     started = time.perf_counter()
     choices = Choices(**chosen, options=dict(map(_parse_option, options)))
+    if budget is not None and not budget > 0:
+        raise BadInput("--budget must be a number of seconds above 0")
     if runs is None and budget is None:
         runs = None if choices.bug else DEFAULT_RUNS[choices.mode]
         budget = DEFAULT_HUNT_SECONDS[choices.mode] if choices.bug else None
@@ -81,7 +82,7 @@ def command(
     if run.violation and run.shows_in_replay and run.judge.protocol.replayable and not no_shrink:
         shrunk = shrink_and_save(run, store, CAMPAIGN_SECONDS, quiet=as_json)
         results["shrunk_dir"] = str(shrunk.folder.absolute())
-    folder = folders.save(run, store, results)  # last, so that store/latest leads to it
+    folder = keep(run, store, results)  # last, so that store/latest leads to it
     if as_json:
         print_json({**results, "run_dir": str(folder.absolute())})
     else:
@@ -146,10 +147,15 @@ def _tell(outcome: Outcome, results: dict[str, Any], folder: Path) -> None:
         say(f"never    {', '.join(never)}")
     say(f"seed     {outcome.run.plan.seed}")
     say(f"folder   {folder}")
+    say(f"report   {folder / folders.REPORT}")
     say()
     say_verdict(outcome.verdict, outcome.run.violation, outcome.doubt())
     if outcome.verdict == "valid":
         say("That is bounded evidence from these runs, and no proof.")
+    elif not outcome.run.judge.protocol.replayable:
+        history = shlex.quote(str(folder / folders.HISTORY))
+        model = outcome.run.judge.history.workload.model
+        say(f"\nCheck it again: raftlab check {history} --model {model}")
     elif not outcome.run.shows_in_replay:
         say(f"\nNo replay shows this. Run it again with --seed {outcome.run.plan.seed} --runs 1")
     elif outcome.verdict == "invalid":

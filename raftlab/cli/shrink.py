@@ -15,6 +15,7 @@ from raftlab.nemesis.replay import replay
 from raftlab.nemesis.run import Run
 from raftlab.nemesis.shrink import shrink_run
 from raftlab.nemesis.story import tell
+from raftlab.report.folder import keep
 from raftlab.transport.errors import BadInput
 
 DEFAULT_SECONDS = 45.0
@@ -49,7 +50,7 @@ def shrink_and_save(run: Run, store: Path, budget_seconds: float, quiet: bool) -
     with progress_bar("shorter runs tried", None, budget_seconds, quiet) as advance:
         short, finished = shrink_run(run, budget_seconds, advance)
     results = {"steps_before": len(run.steps), "finished": finished}
-    return Shrunk(short, len(run.steps), finished, folders.save(short, store, results, "shrunk"))
+    return Shrunk(short, len(run.steps), finished, keep(short, store, results, "shrunk"))
 
 
 @click.command()
