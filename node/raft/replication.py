@@ -71,6 +71,9 @@ class Replication(Elections):
         self._extend_log((Entry(self.term, time_us, end_bytes, payload),))
 
     def on_batch_end(self) -> None:
+        self._release_proposals()
+
+    def _release_proposals(self) -> None:
         if self.role is LEADER and self.own.next <= self.log.last_index:
             # Followers write while the leader does (thesis §10.2.1).
             for follower, progress in self.followers.items():

@@ -28,3 +28,11 @@ class Settings:
 
     audit_every: int = 0  # digest the state at every so many entries, for the checkers
     addresses: Mapping[str, str] = attrs.field(factory=dict, hash=False)  # of the founders
+
+    def __attrs_post_init__(self) -> None:
+        for field in attrs.fields(Settings):
+            value, least = getattr(self, field.name), 0 if field.default == 0 else 1
+            if field.type is bool and type(value) is not bool:
+                raise ValueError(f"{field.name} must be true or false")
+            if field.type is int and (type(value) is not int or value < least):
+                raise ValueError(f"{field.name} must be a whole number, at least {least}")

@@ -52,7 +52,7 @@ def test_a_bad_file_is_named_and_the_others_are_still_judged(run):
 def test_json_is_one_object_a_file(run):
     good, bad, broken = map(json.loads, run("--json", "good", "bad", "broken")[1].splitlines())
     assert (good["file"], good["verdict"], good["order"]) == ("good", "valid", [1, 3])
-    assert good["ops"] == {"ok": 2, "fail": 0, "info": 0}
+    assert (good["ops"], good["outcomes"]) == (2, {"ok": 2, "fail": 0, "info": 0})
     assert good["parse_seconds"] > 0 < good["check_seconds"]
     assert [op["line"] for op in bad["excerpt"]] == [3]
     assert "line 2" in broken["error"]

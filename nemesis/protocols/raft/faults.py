@@ -43,8 +43,14 @@ def _ask_for_change(
     attack.note("membership", f"{leader} is told to {change}")
     attack.lab.command(leader, survey.replacement(lost, fresh))
     for name in fresh:
-        attack.lab.start(name)
+        attack.faults.spawn(_start_if_admitted(attack, name))
     return lost
+
+
+def _start_if_admitted(attack: "Attack", name: str) -> Script:
+    yield attack.beats(0.05, 0.5)
+    if name in attack.survey.everyone():
+        attack.lab.start(name)
 
 
 def transfer(attack: "Attack", target: str) -> Script:
