@@ -5,7 +5,7 @@ from typing import Any
 
 from raftlab.nemesis.workloads import Workload
 from raftlab.node.client import Invoke, Outcome
-from raftlab.transport.steps import NEMESIS, Note
+from raftlab.transport.steps import NEMESIS, Heal, Note
 
 Event = dict[str, Any]
 
@@ -53,6 +53,12 @@ class History:
     def note(self, note: Note) -> None:
         f = f"{'stop' if note.ends else 'start'}-{note.fault}"
         self._add(note.time, NEMESIS, "info", f, None, note.text)
+
+    def heal(self, heal: Heal) -> None:
+        self._add(heal.time, NEMESIS, "info", "heal", None, "all faults end")
+        if heal.cut:
+            text = f"only {', '.join(heal.nodes)} are well connected"
+            self._add(heal.time, NEMESIS, "info", "start-partition", None, text)
 
     def close(self, time_us: int) -> None:
         for id in list(self._open):

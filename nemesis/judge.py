@@ -91,6 +91,7 @@ class Judge:
         elif type(step) is steps.Damage:
             self.survey.damaged.add(step.actor)
         elif type(step) is steps.Heal:
+            self.history.heal(step)
             self.recovery.begin(step.nodes)
         elif type(step) is steps.Deadline and (missed := self.recovery.miss_deadline()):
             self.report(missed)

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from raftlab.checker.values import show
 from raftlab.nemesis.folders import HISTORY, REPORT, RESULTS, save
 from raftlab.nemesis.run import Run
 from raftlab.report.history import first_sentence, tell_outcomes
@@ -126,6 +127,8 @@ def _facts(record: Record) -> dict[str, str]:
         facts |= {"Actions": str(results.length), "States searched": f"{results.visited:,}"}
     else:
         facts |= {"Workload": plan.workload, "Seed": str(plan.seed)}
+    if plan.options and not record.protocol.replayable:
+        facts["Options"] = ", ".join(f"{name}={show(v)}" for name, v in plan.options.items())
     if results.steps_before is not None:
         facts["Shrunk"] = f"from {results.steps_before:,} steps to {results.steps:,}"
     if results.runs is not None:

@@ -18,10 +18,8 @@ LABELS_CHARACTERS = 6_000_000
 LEAST_LABEL_CHARACTERS = 40
 
 
-def history_columns(
-    result: Result, origin_ns: int | None = None, calm_ns: int | None = None
-) -> dict[str, Any]:
-    """Times count from the first call by default. No fault outlasts `calm_ns` unannounced."""
+def history_columns(result: Result, origin_ns: int | None = None) -> dict[str, Any]:
+    """Times count from the first call by default."""
     operations = result.operations
     calls = [op.call for op in operations]
     began, took = _times(operations)
@@ -40,7 +38,7 @@ def history_columns(
         "took": took,
         "core": [bisect_left(calls, op.call) for op in result.core],
         "culprit": result.culprit and bisect_left(calls, result.culprit.call),
-        "faults": _faults(result, began, origin, calm_ns),
+        "faults": _faults(result, began, origin),
     }
 
 
@@ -67,26 +65,22 @@ def _labels(operations: Sequence[Operation]) -> list[str]:
     ]
 
 
-def _faults(
-    result: Result, began: Sequence[float], origin: float, calm_ns: int | None
-) -> list[dict[str, Any]]:
+def _faults(result: Result, began: Sequence[float], origin: float) -> list[dict[str, Any]]:
     operations, faults = result.operations, []
     last = max((op.call if op.ret == NEVER else op.ret for op in operations), default=0) + 3
 
     def time_of(position: int, time: Any) -> float | None:
         """An event with no time of its own takes that of the next call."""
-        if not began or _is_time(time):
-            return time - origin if began else None
-        later = bisect_left(operations, position, key=lambda op: op.call)
-        return began[min(later, len(began) - 1)] - origin
+        if not began:
+            return None
+        later = min(bisect_left(operations, position, key=lambda op: op.call), len(began) - 1)
+        return float((time if _is_time(time) else began[later]) - origin)
 
     for span in fault_spans(result.notes):
         start, start_ns = span.start[0], time_of(span.start[0], span.start[1].time)
         end, end_ns = last, None
         if span.end:
             end, end_ns = span.end[0], time_of(span.end[0], span.end[1].time)
-        elif calm_ns and start_ns is not None and start_ns <= calm_ns <= began[-1]:
-            end, end_ns = operations[bisect_left(began, calm_ns)].call, calm_ns
         extent = {"start": start, "end": end, "start_ns": start_ns, "end_ns": end_ns}
         faults.append({"kind": span.kind, "text": span.text, **extent})
     return faults

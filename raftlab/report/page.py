@@ -36,6 +36,16 @@ class Take:
     film: Mapping[str, Any] | None = None
     story: Sequence[StoryLine] = ()
 
+    @property
+    def faults_at_clash(self) -> list[str]:
+        """Those in force while the impossible operation was open, unless a story tells of them."""
+        history, culprit = self.history, self.history["culprit"]
+        if culprit is None or self.story:
+            return []
+        call, ret = history["call"][culprit], history["ret"][culprit]
+        during = [f for f in history["faults"] if f["start"] < (ret or call) and f["end"] > call]
+        return list(dict.fromkeys(f"{fault['kind']}: {fault['text']}" for fault in during))
+
 
 @attrs.frozen(kw_only=True)
 class Page:

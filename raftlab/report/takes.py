@@ -39,7 +39,7 @@ def take_of(record: Record, name: str, from_step: int | None = None) -> Take:
             film = empty_film(f"There is no diagram, because the run does not replay: {reason}.")
     return Take(
         name=name,
-        history=history_columns(record.history, 0, results.plan.time_limit_us * 1000),
+        history=history_columns(record.history, origin_ns=0 if film else None),
         clash=clash_bars(record.history, film["clients"] if film else {}),
         film=film,
         story=story,

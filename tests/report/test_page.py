@@ -142,7 +142,7 @@ def test_users_text_stays_text(visit, raftlab, tmp_path):
     history = write_history(tmp_path / "<img src=y>.jsonl", operations, [f"start-{HOSTILE}"])
     assert raftlab("check", history, "--report", tmp_path / "page.html") == 1
     page = visit(tmp_path / "page.html")
-    for selector in "#message", ".clash-row.culprit", "#timeline-readout":
+    for selector in "#message", ".clash-row.culprit", "#faults-at-clash", "#timeline-readout":
         assert HOSTILE in page.inner_text(selector)
     assert "{{ 7 * 7 }}" in page.inner_text("#clash")
     assert "<img src=y>" in page.inner_text("header")

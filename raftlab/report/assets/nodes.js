@@ -36,6 +36,7 @@ function showNodes(film, index) {
   const box = byId("nodes"), acting = cards[film.servers.indexOf(actor)];
   box.replaceChildren(...cards, element("p", "hint", hasLog ? key : "", "What this step changed is highlighted, and ≠ marks where the disk differs from memory."));
   if (acting) box.scrollTop = clamp(box.scrollTop, acting.offsetTop + acting.offsetHeight - box.clientHeight, acting.offsetTop);
+  byId("state-table").style.setProperty("--servers", film.servers.length);
   byId("state-table").replaceChildren(...Object.keys(SIDES).flatMap((side) => stateRows(film.servers, side, now, before)));
 }
 

@@ -154,14 +154,23 @@ class Timeline {
     pen.stroke();
     if (height < 12) return;
     const x = Math.max(start, GUTTER) + 6, text = (isCulprit ? "✕ " : "") + this.label(i);
-    writeWithin(surface, text, x, y + height / 2 + 0.5, end - x - 4, isCulprit ? "card" : "ink");
+    const middle = y + height / 2 + 0.5, needed = Math.min(260, pen.measureText(text).width);
+    if (edge !== "bad" || needed <= end - x - 4) {
+      writeWithin(surface, text, x, middle, end - x - 4, isCulprit ? "card" : "ink");
+      return;
+    }
+    // An operation in the clash is always readable, even if that hides a neighbour.
+    const left = end + needed + 12 < width ? end + 2 : start - needed - 10;
+    fill(surface, "card", left, y - 1, needed + 8, height + 2);
+    writeWithin(surface, text, left + 4, middle, needed + 1, "bad");
   }
 
   /** Where there is no choice of keys, a bar has no room to waste on one. */
   label(i) {
     const { text, keys, key } = this.ops;
     const isAlone = keys.length === 1 || byId("key-filter").value >= 0;
-    return text[i].replace(` key ${keys[key[i]]}`, () => (isAlone ? "" : ` ${keys[key[i]]}`)).replace(" -> ", " → ");
+    const brief = text[i].replace(/ \((failed|outcome unknown)\)$/, ""); // the outline says that
+    return brief.replace(` key ${keys[key[i]]}`, () => (isAlone ? "" : ` ${keys[key[i]]}`)).replace(" -> ", " → ");
   }
 
   drawLaneNames(surface) {
