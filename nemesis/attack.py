@@ -23,6 +23,10 @@ class Attack:
         self.clients = Clients(self)
         self.faults = Scripts(lab)
         self._longest_beats = self.random.choice((2, 4, 6, 9))
+        self._least_gap_us = 1
+        if self.plan.mode == "tcp":  # real nodes need longer for a fault to have consequences
+            self._longest_beats = self.random.choice((6, 9))
+            self._least_gap_us = self.beats(2.5, 4)
         # What one fault sets in motion is a good moment for another.
         caused = [self.protocol.faults[kind].evidence for kind in self.plan.faults]
         self._triggers = [*self.protocol.triggers, *filter(None, caused * 6)]
@@ -84,7 +88,8 @@ class Attack:
         while True:
             target = yield from self._await(trigger, int(gap_us * fault.frequency))
             self.faults.spawn(fault.episode(self, target or self.pick()))
-            yield 1 + int(gap_us * random.random() * (0.7 if trigger else 2))
+            rest_us = 1 + int(gap_us * random.random() * (0.7 if trigger else 2))
+            yield max(rest_us, self._least_gap_us)
 
     def _await(self, trigger: str | None, timeout_us: int) -> Script:
         """Returns the node that made such an observation, if one did in time."""

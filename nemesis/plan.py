@@ -48,7 +48,7 @@ def _few_kinds(protocol: Protocol, random: Random) -> list[str]:
     """Real runs are few, so each has the weightiest kind of fault, and little to drown it out."""
     weights = {kind: fault.weight for kind, fault in protocol.faults.items()}
     first = max(weights, key=weights.__getitem__)
-    return [k for k, weight in weights.items() if k == first or random.random() < 0.15 * weight]
+    return [k for k, weight in weights.items() if k == first or random.random() < 0.1 * weight]
 
 
 def _portable(reference: str) -> str:
@@ -129,6 +129,8 @@ class Choices:
         any_size = self.nemesis is None and self.mode == "sim"
         fitting = [size for size in protocol.sizes if size >= least or any_size]
         nodes = self.nodes or random.choice(fitting or [least])
+        if self.mode == "tcp" and not self.nodes and 3 in fitting and random.random() < 0.6:
+            nodes = 3  # each costs a process, and it is the fewest that can outvote a leader
         concurrency = self.concurrency or random.choice((2, 3, 4, 5, 6, 8))
         shares = protocol.pipelines and random.random() < 0.3
         return Plan(

@@ -8,7 +8,9 @@ import attrs
 
 from raftlab.node.contract import Message
 from raftlab.transport.tcp.journal import Drift, Group
+from raftlab.transport.tcp.switchboard import Switchboard
 from raftlab.transport.tcp.wire import CONTROL, Framer, pack_frame
+from raftlab.transport.world import is_client
 
 MAX_REPORT_BYTES = 1 << 30
 
@@ -17,6 +19,12 @@ MAX_REPORT_BYTES = 1 << 30
 class Route:
     name: str
     address: str
+
+    def teach(self, switchboard: Switchboard) -> None:
+        if is_client(self.name):  # as in deployment, it is answered on its own connection
+            switchboard.last_resorts[self.name] = self.address
+        else:
+            switchboard.fix_route(self.name, self.address)
 
 
 @attrs.frozen

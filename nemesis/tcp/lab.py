@@ -26,7 +26,7 @@ logging.getLogger("raftlab").addHandler(logging.NullHandler())
 class TcpLab(RealLab[Server]):
     def __init__(self, plan: Plan, launcher: Launcher, folder: Path, speed: float) -> None:
         super().__init__(plan, launcher, folder, speed)
-        self.routes: dict[str, str] = {}  # to the proxy that stands before each node
+        self.routes: list[Route] = []  # to the proxy that stands before each node
         self._journal: Journal = []  # the clients share it, so its order is the history's
         self._clients: dict[str, Host] = {}
         self._client_addresses: dict[str, str] = {}
@@ -57,11 +57,11 @@ class TcpLab(RealLab[Server]):
         front, address = listen()
         locate = partial(self._locate, name)
         self.nursery.start_soon(self._proxy.serve, as_listener(front), name, locate)
-        self.routes[name] = address
+        self.routes.append(route := Route(name, address))
         for server in self.servers.values():
-            server.order(Route(name, address))
+            server.order(route)
         for client in self._clients.values():
-            client.switchboard.fix_route(name, address)
+            route.teach(client.switchboard)
 
     def _locate(self, name: str) -> str | None:
         server = self.servers.get(name)
@@ -77,7 +77,7 @@ class TcpLab(RealLab[Server]):
         return Server(name, self)
 
     def start_client(self, name: str) -> None:
-        if name in self.routes:
+        if any(route.name == name for route in self.routes):
             return
         self._publish(name)
         plan, system = self.plan, self.judge.protocol.system
@@ -89,7 +89,9 @@ class TcpLab(RealLab[Server]):
             journalist.note_failed_start()
             self._blame(name, error)
             return
-        self._clients[name] = Host(node, system.codec, routes=self.routes, seam=journalist.seam)
+        self._clients[name] = host = Host(node, system.codec, seam=journalist.seam)
+        for route in self.routes:
+            route.teach(host.switchboard)
         self.nursery.start_soon(self._run_client, name)
 
     async def _run_client(self, name: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import socket
 import traceback
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,7 +35,7 @@ class NodeJob:
     seed: int
     clock: Clock
     trouble: Group
-    routes: Mapping[str, str]
+    routes: Sequence[control.Route]
 
     def __call__(self, channel: socket.socket, listener: socket.socket) -> None:
         channel.setblocking(True)
@@ -76,9 +76,10 @@ class _NodeProcess:
                 system.server(job.data.name, job.plan.cluster(), job.plan.options),
                 system.codec,
                 storage=journals.storage,
-                routes=job.routes,
                 seam=journals.journalist.seam,
             )
+            for route in job.routes:
+                route.teach(host.switchboard)
             nursery.start_soon(self._take_orders, host)
             await host.run([listener])
 
@@ -95,7 +96,7 @@ class _NodeProcess:
 
     def _obey(self, host: Host, order: control.Order) -> None:
         if isinstance(order, control.Route):
-            host.switchboard.fix_route(order.name, order.address)
+            order.teach(host.switchboard)
         elif isinstance(order, control.Fuse):
             self._journals.storage.files.fuse = order.changes
         elif isinstance(order, Drift):

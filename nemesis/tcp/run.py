@@ -24,7 +24,7 @@ from raftlab.nemesis.watchdog import watchdog
 from raftlab.transport.steps import Heal
 from raftlab.transport.world import World
 
-HURRIED_BEAT_US = 50_000  # still many times a message's trip through a proxy
+HURRIED_BEAT_US = 100_000  # any shorter, and a loaded machine finds fewer bugs a second
 
 USUAL_LEAKS = (
     "the wall clock, global random, the order of a set, state that is shared outside a node, "

@@ -67,7 +67,7 @@ class Server(Supervisor):
         self._orders, orders = trio.open_memory_channel[control.Order](inf)
         self._framer = Framer()
         clock, seed = attrs.evolve(lab.clock, drift=self._drift), lab.random.getrandbits(32)
-        job = NodeJob(lab.plan, self.data, self.life, seed, clock, self._trouble, dict(lab.routes))
+        job = NodeJob(lab.plan, self.data, self.life, seed, clock, self._trouble, list(lab.routes))
         lab.nursery.start_soon(self._pass_on, orders, await self.spawn(job, self._listener))
         await self.answered.wait()
 

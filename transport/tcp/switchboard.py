@@ -49,6 +49,7 @@ class Switchboard:
         """`on_message` takes the sender, its life, the serial and the message."""
         self.troubles: dict[str, str] = {}  # why each name could not be reached when last tried
         self.last_reached: Hello | None = None
+        self.last_resorts: dict[str, str] = {}  # where to dial a caller that is not on the line
         self._hello, self._codec, self._tls, self._poller = hello, codec, tls, poller
         self._on_message, self._on_lost = on_message, on_lost
         self._from_peers = frozenset(handled)
@@ -96,6 +97,8 @@ class Switchboard:
         self._unflushed.clear()
 
     def _connection_to(self, name: str) -> Connection | None:
+        if name in self.last_resorts and name not in self._callers:
+            self.fix_route(name, self.last_resorts.pop(name))
         if name not in self._routes and (self._hello.peer or name == OPERATOR):
             return self._callers.get(name)
         connection = self._dialled[name] = Connection()
