@@ -71,16 +71,19 @@ def time_command(expected_code: int, *arguments: object) -> tuple[float, float]:
     return after[0] - before[0], after[1] - before[1]
 
 
-def time_opening(browser: Browser, report: Path) -> float:
-    """From the request until all is drawn and the next frame begins."""
+def time_opening(browser: Browser, report: Path) -> tuple[float, float]:
+    """From the request until all is drawn, and the processor time of the page's process."""
     page = browser.new_page()
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable")
     started = time.perf_counter()
     page.goto(report.as_uri())
     page.wait_for_selector("body[data-ready]")
     page.evaluate("new Promise(requestAnimationFrame)")
     seconds = time.perf_counter() - started
+    metrics = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
     page.close()
-    return seconds
+    return seconds, metrics["ProcessTime"]
 
 
 def cases(store: Path, operations: int, seed: int) -> Iterator[tuple[str, Path, float, float]]:
@@ -104,13 +107,13 @@ def main(operations: int, seed: int, keep: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         written = list(cases((keep or Path(scratch)).absolute(), operations, seed))
         browser = playwright.chromium.launch(executable_path=chromium)
-        print("| report | written in | processor time | size | opens in |")
-        print("| --- | ---: | ---: | ---: | ---: |")
-        for name, report, wall, processor in written:
-            size_mb, opening = report.stat().st_size / 1e6, time_opening(browser, report)
-            print(
-                f"| {name} | {wall:.2f} s | {processor:.2f} s | {size_mb:.1f} MB | {opening:.2f} s |"
-            )
+        print("| report | written in (processor time) | size | opens in (processor time) |")
+        print("| --- | ---: | ---: | ---: |")
+        for name, report, *writing in written:
+            times = [
+                "{:.2f} s ({:.2f} s)".format(*t) for t in (writing, time_opening(browser, report))
+            ]
+            print(f"| {name} | {times[0]} | {report.stat().st_size / 1e6:.1f} MB | {times[1]} |")
 
 
 if __name__ == "__main__":

@@ -30,6 +30,9 @@ def fault_spans(notes: Sequence[tuple[int, Event]]) -> list[Span]:
         event = note[1]
         if event.f is None:
             continue
+        if lasting and _completes(event, lasting[-1].start[1]):
+            lasting[-1].text = _describe(event)
+            continue
         verb, _, kind = str(event.f).partition("-")
         # In Jepsen, a bare `start` after `kill` brings the processes back.
         revives = event.f == "start" and any(span.kind != _UNNAMED for span in lasting)
@@ -44,6 +47,11 @@ def fault_spans(notes: Sequence[tuple[int, Event]]) -> list[Span]:
             span.end = note
         lasting = [span for span in lasting if span.end is None]
     return spans
+
+
+def _completes(event: Event, earlier: Event) -> bool:
+    """Jepsen records a fault twice: once as it is asked for, and then with what was done."""
+    return event.f == earlier.f and earlier.value is None and event.value is not None
 
 
 def _ended_by(event: Event, candidates: list[Span]) -> list[Span]:

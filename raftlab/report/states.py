@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from raftlab.nemesis.glance import Glance
 from raftlab.nemesis.inspection import fields_of, plain, recover
 from raftlab.nemesis.protocol import Protocol
 from raftlab.node.contract import Node
@@ -46,7 +47,10 @@ class States:
         return {"disk": self._view(node, fields)}
 
     def _view(self, node: Node, fields: Mapping[str, object]) -> dict[str, Any]:
-        glance = self._protocol.glance(node)
+        try:
+            glance = self._protocol.glance(node)
+        except Exception as error:  # a slip in a user's `glance` must not cost them the verdict
+            glance = Glance(facts={"glance raised": repr(error)})
         return {
             "role": glance.role,
             "leads": glance.leads,

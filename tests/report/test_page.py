@@ -164,18 +164,23 @@ class Grumpy(Node):
         raise ValueError(self.motto)
 
 GRUMPY = Protocol(name="grumpy", server=Grumpy)
+CARELESS = Protocol(name="careless", server=Grumpy, glance=lambda node: 1 / 0)
 """
 
 
-def test_a_users_own_protocol_gets_the_same_page(visit, raftlab, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "facts"),
+    [("GRUMPY", f"motto {HOSTILE} patience inf"), ("CARELESS", "glance raised ZeroDivisionError")],
+)
+def test_a_users_own_protocol_gets_the_same_page(visit, raftlab, tmp_path, name, facts):
     (tmp_path / "grumpy.py").write_text(OWN_PROTOCOL)
-    protocol = f"{tmp_path / 'grumpy.py'}:GRUMPY"
+    protocol = f"{tmp_path / 'grumpy.py'}:{name}"
     assert raftlab("run", "--protocol", protocol, "--jobs", 1, "--store", tmp_path) == 1
     page = visit(tmp_path / "latest" / "report.html")
     for selector in "#message", "#details", "#story", ".row.broken":
         assert HOSTILE in page.inner_text(selector)
     page.keyboard.press("ArrowLeft")
-    assert f"motto {HOSTILE} patience inf" in " ".join(page.inner_text("#nodes").split())
+    assert facts in " ".join(page.inner_text("#nodes").split())
     assert page.locator("img").count() == 0
 
 

@@ -84,7 +84,7 @@ def test_100_000_operations_with_random_values_stay_under_10_mb(tmp_path):
             ["start-partition", "start-pause", "start-partition", "stop-partition"],
             [("partition", 0, 2), ("pause", 1, None), ("partition", 2, 3)],
         ),
-        (["start", "start", "stop", "stop"], [("fault", 0, 2), ("fault", 1, 2)]),
+        (["start", "start Cut off n1", "stop", "stop fully connected"], [("fault", 0, 2)]),
         (["kill", "start", "pause", "resume"], [("kill", 0, 1), ("pause", 2, 3)]),
     ],
 )

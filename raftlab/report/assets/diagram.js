@@ -103,7 +103,7 @@ class Diagram {
         [style, since] = [styleOf(state), index];
       }
       if (style === "leads" && (index - since) % ROWS_PER_TAG === 0 && state.memory.term !== null) {
-        this.tags.push([x, this.y(index + 0.5), `term ${state.memory.term}`]);
+        this.tags.push([x, this.y(Math.min(index + 0.5, this.rows.length - 1)), `term ${state.memory.term}`]);
       }
     });
     drawUntil(this.rows.length);

@@ -15,7 +15,7 @@ class Stepper {
     if (!film.frames.length) return;
     this.diagram = new Diagram(film, (index) => this.go(index));
     byId("step-slider").max = film.frames.length - 1;
-    this.go(film.broken ?? film.frames.findIndex((frame) => frame.state?.memory?.leads));
+    this.go(film.broken ?? openingOf(film.frames));
   }
 
   go(index) {
@@ -42,6 +42,12 @@ class Stepper {
   }
 }
 
+/** With no broken step at hand: where a stall began, or else where a node first leads. */
+function openingOf(frames) {
+  const healing = document.body.matches(".invalid") ? frames.findLastIndex((frame) => frame.kind === "heal") : -1;
+  return healing >= 0 ? healing : frames.findIndex((frame) => frame.state?.memory?.leads);
+}
+
 async function unpack() {
   const packed = atob(byId("data").textContent), bytes = new Uint8Array(packed.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = packed.charCodeAt(i);
@@ -59,9 +65,11 @@ function showTake(number) {
 
 for (const button of document.querySelectorAll("[data-take]")) button.onclick = () => showTake(+button.dataset.take);
 for (const line of document.querySelectorAll("#story li")) {
-  line.onclick = () => {
+  const { first, frames } = takes[0].film, index = line.dataset.step - first;
+  if (!frames[index]) line.firstElementChild.removeAttribute("href");
+  else line.onclick = () => {
     showTake(0);
-    stepper.go(line.dataset.step - stepper.film.first);
+    stepper.go(index);
   };
 }
 byId("copy")?.addEventListener("click", async ({ target }) => {
