@@ -146,8 +146,9 @@ RAISING = {
 def test_an_exception_is_a_finding_with_its_traceback_seed_and_step(echo, source, tmp_path, capsys):
     options = ["--seed", 7, "--jobs", 1, "--nemesis", "none", "--store", tmp_path, "--json"]
     code, output = command(capsys, "run", "--protocol", echo(**source), *options)
+    assert code == 1, output.err
     violation = json.loads(output.out)["violation"]
-    assert (code, violation["property"]) == (1, "no-crash")
+    assert violation["property"] == "no-crash"
     assert re.search(r"raised ZeroDivisionError.*\(seed 7, step \d+\)", violation["message"])
     assert "echo.py" in violation["traceback"].splitlines()[1]
 
