@@ -10,7 +10,7 @@ import trio
 
 from raftlab.nemesis.cluster.layout import free_address
 from raftlab.nemesis.outside.program import Program
-from raftlab.nemesis.outside.relay import Relay
+from raftlab.nemesis.outside.relay import Owners, Relay
 from raftlab.nemesis.outside.system import OutsideSystem, Site
 from raftlab.nemesis.plan import MAX_CONCURRENCY, Plan
 from raftlab.nemesis.tcp.launcher import Launcher
@@ -54,6 +54,7 @@ class OutsideLab(RealLab[Program]):
     def _lay_out(self) -> None:
         peers: dict[str, str] = {}
         taken: list[str] = []
+        owners = Owners(self._pids)
         for name in self.plan.cluster():
             for _ in range(2):
                 taken.append(free_address(taken))
@@ -67,7 +68,7 @@ class OutsideLab(RealLab[Program]):
                 timeout_seconds=self.clock.wall_seconds(TIMEOUT_BEATS * self.system.beat_us),
             )
             front, peers[name] = listen()
-            relay = Relay(self.network, name, site.peer_address, self._pids)
+            relay = Relay(self.network, name, site.peer_address, owners)
             self.nursery.start_soon(trio.serve_listeners, relay.carry, [as_listener(front)])
 
     def _pids(self) -> dict[str, int]:

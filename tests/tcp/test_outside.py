@@ -8,10 +8,9 @@ from random import Random
 
 import pytest
 import trio
-from trio.testing import wait_all_tasks_blocked
 
 from raftlab.cli import main
-from raftlab.nemesis.outside.relay import Relay
+from raftlab.nemesis.outside.relay import Owners, Relay
 from raftlab.nemesis.tcp.realtime import as_listener, listen
 from raftlab.transport.network import Network
 from raftlab.transport.tcp.proxy import dial
@@ -70,15 +69,17 @@ async def test_the_relay_knows_who_dialled_and_stalls_one_direction():
     (front, front_address), (back, back_address) = listen(), listen()
     network = Network(Random(0))
     network.partition([("n1", "n2")])
-    relay = Relay(network, "n2", back_address, lambda: {"n1": os.getpid()})
+    relay = Relay(network, "n2", back_address, Owners(lambda: {"n1": os.getpid()}))
     async with as_listener(back) as listener, background() as nursery:
         nursery.start_soon(trio.serve_listeners, relay.carry, [as_listener(front)])
         async with await dial(front_address) as n1, await listener.accept() as n2:
             await n1.send_all(b"stalled")
             await n2.send_all(b"free")
             assert await n1.receive_some() == b"free"
-            await wait_all_tasks_blocked()
-            assert network.took_effect["partition"] and not n2.socket.is_readable()
+            with trio.fail_after(60):
+                while not network.took_effect["partition"]:
+                    await trio.sleep(0.01)
+            assert not n2.socket.is_readable()
             network.partition(())
             assert await n2.receive_some() == b"stalled"
 

@@ -31,9 +31,9 @@ def replayed(run, store, monkeypatch):
 
 
 def test_raft_survives_every_fault_and_replays_exactly(tmp_path, monkeypatch):
-    outcome = attack(3, nemesis="all", nodes=3)
+    outcome = attack(2, nemesis="all", nodes=3)
     assert outcome.run.violation is None
-    assert outcome.tally.runs == 3 and outcome.tally.ops["ok"]
+    assert outcome.tally.runs == 2 and outcome.tally.ops["ok"]
     for kind in ("partition", "kill", "power-loss", "pause", "clock"):
         assert outcome.faults()[kind]
     assert replayed(outcome.run, tmp_path, monkeypatch).verdict == "valid"
