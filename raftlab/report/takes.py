@@ -5,7 +5,7 @@ from bisect import bisect_right
 from typing import Any
 
 from raftlab.nemesis.folders import SCHEDULE
-from raftlab.nemesis.loose import stall_of
+from raftlab.nemesis.loose import missed_heal
 from raftlab.nemesis.replay import Diverged, replay
 from raftlab.nemesis.schedule import Schedule, read_schedule
 from raftlab.nemesis.story import tell
