@@ -1,6 +1,6 @@
 """Scripts: generators that act on a lab and yield what they wait for, alike in both modes."""
 
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +31,7 @@ class Fault:
     least_nodes: int = 1
     weight: float = 1.0  # how readily a run switches it on
     frequency: float = 1.0  # of its episodes, against those of other kinds
-    triggers: Sequence[str] = ()  # those of the protocol's that suit it best
+    triggers: tuple[str, ...] = ()  # those of the protocol's that suit it best
     evidence: str | None = None  # the observation that shows it took effect, if the lab cannot
 
 
