@@ -34,16 +34,17 @@ class KeyValue(StateMachine):
     def _run(self, table: Mapping[tuple[str, int], Callable[..., Any]], command: Any) -> Any:
         try:
             operation = table[command[0], len(command)]
+            arguments = command[1:]
         except (LookupError, TypeError):
             names = ", ".join(name for name, _ in table)
             raise Refusal(f"not a command with the right arguments; choose from: {names}") from None
-        key = command[1]
+        key = arguments[0]
         if type(key) is str or type(key) is bytes:
             if len(key) > MAX_KEY_LENGTH:
                 raise Refusal(f"a key's length is {len(key)}; the limit is {MAX_KEY_LENGTH}")
         elif type(key) is not int:
             raise Refusal(f"a key is text, bytes or an integer, not {type(key).__name__}")
-        return operation(self, *command[1:])
+        return operation(self, *arguments)
 
     def get(self, key: Key) -> Any:
         return self.items.get(key)
@@ -95,8 +96,8 @@ _COMMANDS: dict[tuple[str, int], Callable[..., Any]] = {
 
 def _same(a: Any, b: Any) -> bool:
     """Equality as in JSON, where true is not 1."""
-    if a != b or (type(a) is bool) != (type(b) is bool):
-        return False
-    if type(a) is list:
-        return all(map(_same, a, b))
-    return type(a) is not dict or all(_same(value, b[key]) for key, value in a.items())
+    if type(a) is list is type(b):
+        return len(a) == len(b) and all(map(_same, a, b))
+    if type(a) is dict is type(b):
+        return a.keys() == b.keys() and all(_same(value, b[key]) for key, value in a.items())
+    return bool(a == b) and (type(a) is bool) == (type(b) is bool)

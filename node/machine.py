@@ -8,10 +8,15 @@ class Refusal(Exception):
     """Raised by a machine, before it changes anything, to say that a command did not happen."""
 
 
+class BrokenMachine(Exception):
+    """A machine failed in a way that no client can be told of, so its node cannot go on."""
+
+
 class StateMachine:
     """Must be deterministic. Commands, results and state are what msgpack holds.
 
-    That is None, booleans, numbers, text, bytes, lists and dicts. A tuple comes back as a list.
+    That is None, booleans, numbers, text, bytes, lists and dicts. A tuple comes back as a list,
+    unless it is a key.
     """
 
     # True promises that no value of `snapshot()` is ever changed in place, which saves a deep copy.
@@ -26,7 +31,7 @@ class StateMachine:
         raise Refusal(f"{type(self).__name__} answers no queries")
 
     def snapshot(self) -> Mapping[Any, Any]:
-        """The whole state, under keys that are text, bytes or numbers."""
+        """The whole state, under keys that are text, bytes, numbers or tuples of these."""
         raise NotImplementedError
 
     def restore(self, items: dict[Any, Any]) -> None:

@@ -6,15 +6,24 @@ then each session followed by its answers.
 
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
 import msgspec
 
-from raftlab.node.machine import StateMachine
+from raftlab.node.machine import BrokenMachine, StateMachine
 from raftlab.node.raft.messages import SnapshotHead
 from raftlab.node.raft.sessions import Session
-from raftlab.node.values import pack, unpack, unpack_all
+from raftlab.node.values import dict_of, pack, unpack, unpack_all
+
+
+@contextmanager
+def _blaming_machine(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise BrokenMachine(f"the machine's state cannot be {doing}: {error!r:.1000}") from error
 
 
 class Cutter:
@@ -24,8 +33,9 @@ class Cutter:
         self, head: SnapshotHead, sessions: Mapping[int, Session], machine: StateMachine
     ) -> None:
         self.head = head
-        state = machine.snapshot() if machine.frozen_values else deepcopy(machine.snapshot())
-        self.keys, self.values = list(state), list(state.values())
+        with _blaming_machine("saved"):
+            state = machine.snapshot() if machine.frozen_values else deepcopy(machine.snapshot())
+            self.keys, self.values = list(state), list(state.values())
         self.rows = [("head", msgspec.msgpack.encode(head)), *_session_rows(sessions)]
         self.rows.reverse()
         self.position = self.parts = self.size = 0
@@ -39,11 +49,12 @@ class Cutter:
             rows.append(pack(self.rows.pop()))
             room -= len(rows[-1])
         keys, values, position = self.keys, self.values, self.position
-        while position < len(keys) and room > 0:
-            pair = pack((keys[position], values[position]))
-            pairs.append(pair)
-            room -= len(pair)
-            position += 1
+        with _blaming_machine("saved"):
+            while position < len(keys) and room > 0:
+                pair = pack((keys[position], values[position]))
+                pairs.append(pair)
+                room -= len(pair)
+                position += 1
         part = pack(rows) + b"".join(pairs)
         self.position, self.parts, self.size = position, self.parts + 1, self.size + len(part)
         return part
@@ -76,6 +87,7 @@ class Assembler:
                     self.sessions[id] = Session(lifetime_us, used_at_us, floor)
                 case ["answer", id, sequence, results]:
                     self.sessions[id].answers[sequence] = tuple(results)
-        if items := dict(values):
-            self.machine.restore(items)
+        with _blaming_machine("restored"):
+            if items := dict_of(values):
+                self.machine.restore(items)
         self.parts, self.size = self.parts + 1, self.size + len(part)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 
 from raftlab.node.kv import KeyValue
-from raftlab.node.machine import Refusal, StateMachine
+from raftlab.node.machine import BrokenMachine, Refusal, StateMachine
 from raftlab.node.raft.messages import (
     Answer,
     Entry,
@@ -19,7 +19,7 @@ from raftlab.node.raft.messages import (
     Write,
 )
 from raftlab.node.raft.replication import Replication
-from raftlab.node.values import MAX_COMMAND_BYTES, pack, unpack
+from raftlab.node.values import MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, is_too_deep, pack, unpack
 
 # Not settings: replicas that differed in these would diverge.
 MAX_SESSIONS = 16_384
@@ -27,6 +27,9 @@ MAX_LIFETIME_US = 3_600_000_000
 WINDOW = 64  # how far a write's sequence number may run ahead of its floor
 
 _DONE = pack(("ok", None))
+_MALFORMED = pack(
+    ("fail", f"a command is one packed value, at most {MAX_COMMAND_DEPTH} levels deep")
+)
 _TOO_LARGE = pack(("info", f"the command ran, but its result is over {MAX_COMMAND_BYTES} bytes"))
 
 
@@ -41,11 +44,19 @@ class Session:
 def _run_command(function: Callable[[Any], Any], command: bytes) -> bytes:
     """The packed outcome and value. An error is a result too, the same on every replica."""
     try:
-        value = function(unpack(command))
+        unpacked = unpack(command)
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        return _MALFORMED
+    if len(command) > MAX_COMMAND_DEPTH and is_too_deep(unpacked):  # a level takes a byte
+        return _MALFORMED
+    try:
+        value = function(unpacked)
         result = _DONE if value is None else pack(("ok", value))
     except Refusal as refusal:
         return pack(("fail", ascii(str(refusal))[1:-1][:1000]))
-    except Exception as error:
+    except MemoryError as error:  # the other replicas may have had room, so this is no result
+        raise BrokenMachine("the state machine ran out of memory") from error
+    except (Exception, SystemExit) as error:
         return pack(("info", f"the state machine raised {ascii(error)[:1000]}"))
     return result if len(result) <= MAX_COMMAND_BYTES + 16 else _TOO_LARGE
 

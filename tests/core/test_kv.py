@@ -1,8 +1,9 @@
 import pytest
 
 from raftlab.node.kv import MAX_APPENDED_BYTES, MAX_KEY_LENGTH, KeyValue
+from raftlab.node.machine import BrokenMachine
 from raftlab.node.raft.sessions import run_commands
-from raftlab.node.values import MAX_COMMAND_BYTES, pack, unpack
+from raftlab.node.values import MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, pack, unpack
 
 
 def run(machine, *commands):
@@ -39,6 +40,7 @@ def test_cas_compares_as_json_does(stored, expected, matches):
     [
         None,
         [],
+        {0: "put", 1: "text", 2: "y"},
         ["drop", "text"],
         ["put", "text"],
         ["put", ["list"], 1],
@@ -63,3 +65,36 @@ def test_a_large_answer_stops_short_and_leaves_the_rest_undone():
     machine.put("big", b"x" * (MAX_COMMAND_BYTES // 2))
     assert len(run(machine, ["get", "big"], ["get", "big"], ["put", "late", 1])) == 2
     assert machine.get("late") is None
+
+
+@pytest.mark.parametrize("wrap", [lambda value: [value], lambda value: {"k": value}])
+@pytest.mark.parametrize("excess", [0, 1, 700])
+def test_nesting_is_limited_before_it_can_exhaust_the_stack(wrap, excess):
+    value = 1
+    for _ in range(MAX_COMMAND_DEPTH - 1 + excess):
+        value = wrap(value)
+    put, cas = run(KeyValue(), ["put", "k", value], ["cas", "k", value, 0])
+    assert (put[0], cas[0]) == (("fail", "fail") if excess else ("ok", "ok"))
+
+
+@pytest.mark.parametrize("data", [b"", b"\xc1", b"\x01\x02", b"\xa1\xff", b"\x81\x80\x01"])
+def test_a_command_that_cannot_be_unpacked_did_not_happen(data):
+    assert unpack(run_commands(pytest.fail, [data])[0])[0] == "fail"
+
+
+def test_an_exit_is_a_result_but_a_lack_of_memory_stops_the_replica():
+    def apply(command):
+        raise SystemExit if command else MemoryError
+
+    assert unpack(run_commands(apply, [pack(True)])[0])[0] == "info"
+    with pytest.raises(BrokenMachine, match="out of memory"):
+        run_commands(apply, [pack(False)])
+
+
+def test_one_packing_may_interrupt_another():
+    class Interrupted(dict):  # as when another thread gets its turn
+        def items(self):
+            pack("another command")
+            return super().items()
+
+    assert unpack(pack(["put", Interrupted(a=1)])) == ["put", {"a": 1}]
