@@ -43,7 +43,8 @@ class Storage:
         return results
 
     def mark(self) -> None:
-        """For a clean stop: afterwards, damage to any record is noticed."""
+        """For a clean stop: afterwards, damage to any record is noticed, and so is its loss."""
+        self.log.seal()
         self.run([AppendRecords(())])
 
     def _pack(self, records: Sequence[Message]) -> bytes:

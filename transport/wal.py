@@ -1,10 +1,11 @@
 """The write-ahead log: one checksummed file, with a snapshot's parts and then opaque records.
 
-    header  "raftlog\\n", format version, the length at creation, a checksum
+    header  "raftlog\\n", format version, the sealed length, a checksum
     frame   "\\xf5rec", a checksum, kind, payload length, synced mark, payload
 
 A frame's mark says how far the file had been synced when the frame was written. A bad frame
 before some later frame's mark is damage; any other may be a torn write, and is cut off.
+The sealed length, set at creation and at a clean stop, is a mark that outlives a truncation.
 
 A new snapshot starts a new file, which takes the old one's name only once it is whole and synced.
 """
@@ -64,12 +65,12 @@ class WriteAheadLog:
             self.replace(0, ())
             return [], []
         data = self.files.read(LOG, 0, size)
-        created = self._read_header(data)
+        sealed = self._read_header(data)
         frames = list(_frames(data))
         self.end = frames[-1].end if frames else _HEADER_BYTES
-        if self.end < created or self._is_damaged(data, self.end):
+        if self.end < sealed or self._is_damaged(data, self.end):
             raise Damaged(self.files.describe(LOG), self.end)
-        self._make_durable(data, max(created, frames[-1].mark if frames else 0))
+        self._make_durable(data, max(sealed, frames[-1].mark if frames else 0))
         self.parts = [(frame.offset, frame.end) for frame in frames if frame.kind == _PART]
         records = [frame.payload for frame in frames if frame.kind == _RECORD and frame.payload]
         return records, [frame.payload for frame in frames if frame.kind == _PART]
@@ -78,11 +79,11 @@ class WriteAheadLog:
         fields = data[: _HEADER.size]
         if data[_HEADER.size : _HEADER_BYTES] != _CHECKSUM.pack(crc32(fields)) or not fields:
             raise Damaged(self.files.describe(LOG), 0)
-        magic, version, created = _HEADER.unpack(fields)
+        magic, version, sealed = _HEADER.unpack(fields)
         if (magic, version) != (_FILE_MAGIC, FORMAT_VERSION):
             file = self.files.describe(LOG)
             raise BadInput(f"{file} has format {version}; this raftlab reads {FORMAT_VERSION}")
-        return int(created)
+        return int(sealed)
 
     def _is_damaged(self, data: bytes, bad_offset: int) -> bool:
         return any(frame.mark > bad_offset for frame in frames_beyond(data, bad_offset))
@@ -107,6 +108,10 @@ class WriteAheadLog:
         self.files.sync(LOG)
         self.synced = self.end
 
+    def seal(self) -> None:
+        """Record in the header how much is synced. A disk writes its one sector whole or not."""
+        self.files.write(LOG, 0, _pack_header(self.synced))
+
     def stage(self, number: int, part: bytes) -> None:
         if number == 0:
             self._start_staging()
@@ -130,9 +135,8 @@ class WriteAheadLog:
             raise ValueError(f"a snapshot of {parts} parts, but {len(self.staged)} were staged")
         offset = self.staged[-1][1] if self.staged else _HEADER_BYTES
         data = _pack_records(records, offset, 0)
-        fields = _HEADER.pack(_FILE_MAGIC, FORMAT_VERSION, offset + len(data))
         self.files.write(STAGING, offset, data)
-        self.files.write(STAGING, 0, fields + _CHECKSUM.pack(crc32(fields)))
+        self.files.write(STAGING, 0, _pack_header(offset + len(data)))
         self.files.sync(STAGING)
         self.files.rename(STAGING, LOG)
         self._sync_folder()
@@ -154,8 +158,8 @@ class WriteAheadLog:
 
 def last_mark(data: bytes) -> int:
     """Damage to a log before this offset is always noticed."""
-    created = _HEADER.unpack_from(data)[2] if len(data) >= _HEADER.size else 0
-    return max([created, *(frame.mark for frame in _frames(data))])
+    sealed = _HEADER.unpack_from(data)[2] if len(data) >= _HEADER.size else 0
+    return max([sealed, *(frame.mark for frame in _frames(data))])
 
 
 def frames_beyond(data: bytes, offset: int) -> Iterator[Frame]:
@@ -181,6 +185,11 @@ def _frame_at(data: bytes, start: int, offset: int) -> Frame | None:
     if stop > len(data) or checksum != _checksum(data[start + _FIELDS_AT : stop], offset):
         return None
     return Frame(offset, offset + stop - start, kind, mark, data[start + _PAYLOAD_AT : stop])
+
+
+def _pack_header(sealed: int) -> bytes:
+    fields = _HEADER.pack(_FILE_MAGIC, FORMAT_VERSION, sealed)
+    return fields + _CHECKSUM.pack(crc32(fields))
 
 
 def _pack_records(records: Sequence[bytes], offset: int, mark: int) -> bytes:

@@ -198,6 +198,12 @@ class AppendReject(Termed):
         return (self.term, self.previous_index)
 
 
+class Shortfall(Termed):
+    """My log ends here, short of what I acknowledged: damage was cut off it as a torn tail."""
+
+    last_index: int
+
+
 class Outdated(Termed):
     """Your term is over; this is mine."""
 

@@ -17,6 +17,7 @@ from raftlab.node.raft.messages import (
     Heartbeat,
     HeartbeatAck,
     OpenSession,
+    Shortfall,
     Write,
 )
 from raftlab.node.raft.progress import Progress
@@ -154,6 +155,13 @@ class Replication(Elections):
             progress.probe_from(self.log.last_within(reject.hint_index, reject.hint_term) + 1)
             self._replicate(follower, progress)
 
+    def on_shortfall(self, follower: str, shortfall: Shortfall) -> None:
+        progress = self._heard_from(follower, shortfall.term)
+        if progress is not None and progress.match > shortfall.last_index:
+            progress.match = 0
+            progress.probe_from(shortfall.last_index + 1)
+            self._replicate(follower, progress)
+
     def _progress_of(self, member: str) -> Progress:
         return self.own if member == self.name else self.followers[member]
 
@@ -210,7 +218,10 @@ class Replication(Elections):
     def on_heartbeat(self, leader: str, heartbeat: Heartbeat) -> None:
         if self._follows(leader, heartbeat.term):
             self.send(leader, HeartbeatAck(self.term, heartbeat.round))
-            if heartbeat.commit > self.commit:
+            if heartbeat.commit > self.log.last_index:
+                self.observe("fell-short", self.log.last_index, heartbeat.commit)
+                self.send(leader, Shortfall(self.term, self.log.last_index))
+            elif heartbeat.commit > self.commit:
                 self._commit_to(heartbeat.commit)
 
     def on_append(self, leader: str, append: Append) -> None:
