@@ -2,6 +2,7 @@
 
 import errno
 import socket
+import threading
 import time
 from contextlib import asynccontextmanager, closing
 from typing import ClassVar
@@ -14,7 +15,7 @@ from raftlab.node.contract import Message, Node
 from raftlab.transport.codec import Codec, encode
 from raftlab.transport.files import RealFiles
 from raftlab.transport.storage import Storage
-from raftlab.transport.tcp import connection, wire
+from raftlab.transport.tcp import connection, disk, wire
 from raftlab.transport.tcp.host import Halted, Host
 from raftlab.transport.tcp.seam import Seam
 from raftlab.transport.tcp.tasks import background
@@ -235,3 +236,15 @@ async def test_a_failed_sync_halts_the_node_and_acknowledges_nothing(tmp_path):
             replies.append(await converse(port, hello() + frame(Note("a"))))
             await trio.sleep(30)
     assert Echo() not in replies
+
+
+async def test_a_disk_that_never_answers_halts_the_node(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk, "PATIENCE_SECONDS", 0.05)
+    thaw = threading.Event()
+    with closing(RealFiles(tmp_path)) as files, pytest.raises(Halted, match="not answered"):
+        async with hosting(Parrot(), storage=Storage(files, CODEC)) as (host, _):
+            files.sync = lambda name: thaw.wait(30) or thaw.set()
+            host.command(Note("a"))
+            await trio.sleep(30)
+    assert not thaw.is_set()  # the host did not wait for the sync
+    thaw.set()

@@ -14,6 +14,7 @@ from raftlab.transport.storage import Storage
 from raftlab.transport.tcp.poller import Poller
 
 PATIENCE_SECONDS = 60
+_LOOKS = 20  # counted and not timed, so that a paused process does not blame its disk
 
 
 class Disk:
@@ -35,28 +36,36 @@ class Disk:
         self._queue.put(requests)
 
     async def run(self, poller: Poller) -> None:
-        """When cancelled, it finishes what was submitted, after which the storage is free."""
+        """When cancelled, it finishes what was submitted, unless the disk has `failed`."""
         ear, mouth = socket.socketpair()
         with ear, mouth, poller.watching(ear, lambda: self._hear(ear)):
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(trio.to_thread.run_sync, self._work, mouth)
+                patience = trio.CancelScope(shield=True)
+                nursery.start_soon(self._await_work, mouth, patience)
                 try:
                     await self._watch()
                     poller.ask_for_pump()
                     await trio.sleep_forever()
                 finally:
                     self._queue.put(())
+                    patience.relative_deadline = 0 if self.failed else PATIENCE_SECONDS
+
+    async def _await_work(self, mouth: socket.socket, patience: trio.CancelScope) -> None:
+        with patience:  # a call into a dead disk never returns, and must not keep the process
+            await trio.to_thread.run_sync(self._work, mouth, abandon_on_cancel=True)
+        self.failed |= patience.cancelled_caught
 
     def _hear(self, ear: socket.socket) -> None:
         for _ in ear.recv(4096):
             self._news.popleft()()
 
     async def _watch(self) -> None:
-        watched, seconds = self._started, 0
-        while seconds < PATIENCE_SECONDS:
-            await trio.sleep(1)
-            seconds = seconds + 1 if self._finished < self._started == watched else 0
+        watched, looks = self._started, 0
+        while looks < _LOOKS:
+            await trio.sleep(PATIENCE_SECONDS / _LOOKS)
+            looks = looks + 1 if self._finished < self._started == watched else 0
             watched = self._started
+        self.failed = True
         self._on_failure(f"the disk has not answered for {PATIENCE_SECONDS} s")
 
     def _work(self, mouth: socket.socket) -> None:
