@@ -7,6 +7,7 @@ from raftlab.node.contract import COMPLETED, Message, Node
 
 # As in Jepsen: it happened, it did not happen, or it may have happened.
 Outcome = Literal["ok", "fail", "info"]
+UNANSWERED = "no leader answered"  # starts a reason to which a host may add whom it cannot reach
 
 
 class Invoke(Message):

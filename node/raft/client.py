@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from raftlab.node.client import Client, Invoke, Meet, Outcome, Unreachable
+from raftlab.node.client import UNANSWERED, Client, Invoke, Meet, Outcome, Unreachable
 from raftlab.node.raft.messages import (
     Answer,
     Busy,
@@ -60,7 +60,7 @@ class RaftClient(Client):
     def on_invoke(self, sender: str, invoke: Invoke) -> None:
         try:
             command = pack(invoke.command)
-        except (TypeError, ValueError, OverflowError) as error:
+        except Exception as error:  # a caller's own classes may raise anything
             self.complete(invoke.id, "fail", f"the command cannot be sent: {error}")
             return
         if len(command) > MAX_COMMAND_BYTES:
@@ -245,7 +245,7 @@ class RaftClient(Client):
             self.target = self._next_server()
 
     def _give_up_late_calls(self) -> None:
-        reason = f"no leader answered within {self.settings.timeout_us / 1e6:g} s"
+        reason = f"{UNANSWERED} within {self.settings.timeout_us / 1e6:g} s"
         for id, call in list(self.sent.items()):
             if call.deadline_us <= self.now:
                 del self.sent[id]

@@ -23,6 +23,11 @@ async def test_every_operation_through_any_single_address(nodes):
                 assert [await kv.delete("k"), await kv.delete("k")] == [True, False]
 
 
+class Changing(dict):
+    def items(self):
+        raise RuntimeError("dictionary changed size during iteration")
+
+
 async def test_values_of_a_mebibyte_work_and_limits_are_named(nodes):
     value = bytes(range(256)) * 4096
 
@@ -38,6 +43,7 @@ async def test_values_of_a_mebibyte_work_and_limits_are_named(nodes):
             ("k", value * 5, "the limit is 4194304"),
             ("k" * 5000, 1, "the limit is 4096"),
             ("k", {1, 2}, "cannot be sent"),
+            ("k", Changing(), "cannot be sent"),
             (1.5, 1, "a key is text"),
         ]:
             with pytest.raises(raftlab.DidNotHappen, match=reason):
@@ -75,6 +81,21 @@ async def test_errors_tell_what_did_not_happen_from_what_may_have(nodes):
             await kv.put("k", 3)
     with pytest.raises(raftlab.DidNotHappen, match="closed"):
         await kv.get("k")
+
+
+async def test_a_refusal_does_not_blame_a_dead_address(nodes):
+    async with (
+        nodes.serving(nodes.plan()) as addresses,
+        raftlab.connect([nodes.address("dead"), *addresses]) as kv,
+    ):
+        with pytest.raises(raftlab.DidNotHappen, match=r"not float$"):
+            await kv.put(1.5, 1)
+
+
+async def test_the_shortest_timeout_is_a_timeout(nodes):
+    async with raftlab.connect(nodes.address("dead"), timeout=1e-9) as kv:
+        with pytest.raises(raftlab.DidNotHappen, match="no leader answered"):
+            await kv.get("k")
 
 
 async def test_a_cancelled_call_disturbs_no_other(nodes):

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from math import inf
+from math import ceil
 from typing import Any
 
 import attrs
@@ -11,7 +11,7 @@ import trio
 from outcome import Value
 from trio.lowlevel import Abort, Task, checkpoint_if_cancelled, current_task, reschedule
 
-from raftlab.node.client import Client, Invoke
+from raftlab.node.client import UNANSWERED, Client, Invoke
 from raftlab.node.contract import COMPLETED, Observation
 from raftlab.transport.codec import codec_for
 from raftlab.transport.errors import BadInput
@@ -51,13 +51,13 @@ class Contact:
 
     @timeout_seconds.validator
     def _check_timeout(self, _: object, seconds: float) -> None:
-        if not 0 < seconds < inf:
-            raise BadInput(f"a timeout is a positive number of seconds, not {seconds}")
+        if not 0 < seconds < 1e12:
+            raise BadInput(f"a timeout is a positive number of seconds below 1e12, not {seconds}")
 
 
 class Caller:
     def __init__(self, client_type: type[Client], contact: Contact) -> None:
-        options = {"timeout_us": int(contact.timeout_seconds * 1e6)}
+        options = {"timeout_us": ceil(contact.timeout_seconds * 1e6)}
         self.host = Host(
             client_type(f"client-{secrets.token_hex(8)}", contact.addresses, options),
             codec_for(client_type),  # type: ignore[arg-type]  # a class is hashable
@@ -98,7 +98,7 @@ class Caller:
     def _observe(self, observation: Observation) -> None:
         if observation[0] == COMPLETED and (task := self._waiting.pop(observation[1], None)):
             _, _, outcome, value = observation
-            if outcome != "ok":
+            if outcome != "ok" and value.startswith(UNANSWERED):
                 value += self.describe_troubles()
             reschedule(task, Value((outcome, value)))
 
