@@ -28,6 +28,7 @@ class Member(msgspec.Struct):
     founder: bool
     removed: bool = False
     process: Daemon | None = None
+    has_served: bool = False  # so its folder must never be empty again
 
     def state(self) -> str:
         return self.process.state() if self.process else "down"

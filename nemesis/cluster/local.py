@@ -5,17 +5,18 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from signal import SIGCONT, SIGKILL, SIGTERM, Signals
+from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, Signals
 
 import attrs
 import trio
 
 from raftlab.nemesis.cluster import admin
 from raftlab.nemesis.cluster.layout import LAYOUT, LAYOUT_VERSION, RELAY_REVISION, Layout, Member
-from raftlab.nemesis.cluster.processes import Daemon, stop
+from raftlab.nemesis.cluster.processes import Daemon, await_change, stop
 from raftlab.transport.errors import BadInput, choose
 from raftlab.transport.loading import absolute
 from raftlab.transport.tcp.caller import DidNotHappen
+from raftlab.transport.wal import LOG
 
 START_SECONDS = 60
 DEFAULT_NODES = 3
@@ -102,10 +103,14 @@ class LocalCluster:
         with self._editing():
             for name in names:
                 member = self.member(name)
-                if member.state() == "down":
-                    member.process = Daemon.start(self._arguments(name), self.log_of(name))
-                else:
+                if member.state() != "down":
                     self.signal(name, SIGCONT)
+                elif not self._is_wiped(name):
+                    member.process = Daemon.start(self._arguments(name), self.log_of(name))
+
+    def _is_wiped(self, name: str) -> bool:
+        """The node itself could tell only by asking the others, which may all be down."""
+        return self.member(name).has_served and not (self.folder / name / LOG).exists()
 
     def _arguments(self, name: str) -> list[str]:
         layout, member = self.layout, self.member(name)
@@ -123,12 +128,20 @@ class LocalCluster:
 
     async def _await_start(self, name: str) -> str | None:
         member = self.member(name)
+        if self._is_wiped(name):
+            return (
+                f"{name} has been a member before, but {self.folder / name / LOG} is gone, so it "
+                f"may have forgotten its votes; run `raftlab cluster remove {name}`, and then `add`"
+            )
         contact = attrs.evolve(self.layout.contact(), addresses=[member.address])
         with trio.move_on_after(START_SECONDS):
             while not (await admin.survey(contact)).statuses:
                 if member.state() == "down":
                     return f"{name} did not start: {self._last_words(name)}"
                 await trio.sleep(admin.POLL_SECONDS)
+            if not member.has_served:
+                with self._editing() as layout:
+                    layout.members[name].has_served = True
             return None
         return f"{name} does not answer after {START_SECONDS} s; see {self.log_of(name)}"
 
@@ -151,11 +164,20 @@ class LocalCluster:
 
     # Stopping
 
-    def signal(self, name: str, number: int) -> None:
+    def signal(self, name: str, number: int) -> Daemon:
         member = self.member(name)
         if member.process is None or member.state() == "down":
             raise BadInput(f"{name} is down; start it with `raftlab cluster restart {name}`")
         member.process.signal(number)
+        return member.process
+
+    async def pause(self, *names: str) -> None:
+        for name in names:
+            await await_change(self.signal(name, SIGSTOP), "running")
+
+    def resume(self, *names: str) -> None:
+        for name in names:
+            self.signal(name, SIGCONT)
 
     async def kill(self, *names: str) -> None:
         await self._stop(names, SIGKILL)

@@ -58,6 +58,13 @@ def _birth_seconds(process: psutil.Process) -> float:
     return process.create_time() - psutil.boot_time()
 
 
+async def await_change(daemon: Daemon, state: str) -> None:
+    """A signal takes effect only when its process next gets a turn."""
+    with trio.move_on_after(STOP_SECONDS):
+        while daemon.state() == state:
+            await trio.sleep(0.005)
+
+
 async def stop(daemons: Sequence[Daemon], how: signal.Signals) -> None:
     """Returns once they are gone. Those that ignore the signal are killed."""
     for number in (how, signal.SIGKILL):

@@ -1,15 +1,17 @@
 """`raftlab cluster`: start, inspect and disturb a cluster."""
 
-import signal
 from collections import deque
+from collections.abc import Awaitable, Callable
+from functools import wraps
 from heapq import merge
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
 from raftlab.cli.output import complain, json_option, print_json, say
-from raftlab.cli.reaching import Subcommands, contact_options, dir_option, in_trio
+from raftlab.cli.reaching import Command, Subcommands, contact_options, dir_option, in_trio
 from raftlab.nemesis.cluster import admin
 from raftlab.nemesis.cluster.layout import Layout
 from raftlab.nemesis.cluster.local import DEFAULT_NODES, LocalCluster
@@ -51,6 +53,29 @@ def _show(rows: list[Row], as_json: bool) -> None:
         say("  ".join(map(str.ljust, cells, widths)).rstrip())
 
 
+async def _rows(folder: Path | None, contact: Contact | None) -> list[Row]:
+    if folder:
+        return await local_rows(Layout.load(folder))
+    assert contact
+    return await remote_rows(contact)
+
+
+def _action(act: Callable[..., Awaitable[str]]) -> Command:
+    """Prints the sentence that `act` returns or, with --json, the status afterwards."""
+
+    @json_option
+    @in_trio
+    @wraps(act)
+    async def run(as_json: bool, **options: Any) -> None:
+        done = await act(**options)
+        if as_json:
+            _show(await _rows(options["folder"], options.get("contact")), as_json)
+        else:
+            say(done)
+
+    return run
+
+
 @command.command()
 @click.option(
     "--nodes",
@@ -80,7 +105,7 @@ async def up(
 @in_trio
 async def status(contact: Contact, folder: Path | None, as_json: bool) -> None:
     """Show each node's role, term, commit index and lag."""
-    _show(await (local_rows(Layout.load(folder)) if folder else remote_rows(contact)), as_json)
+    _show(await _rows(folder, contact), as_json)
 
 
 @command.command()
@@ -89,14 +114,18 @@ async def status(contact: Contact, folder: Path | None, as_json: bool) -> None:
     "--lines", type=click.IntRange(1, 10**9), default=100, help="The last so many of each."
 )
 @dir_option
+@json_option
 @in_trio
-async def logs(nodes: tuple[str, ...], lines: int, folder: Path) -> None:
+async def logs(nodes: tuple[str, ...], lines: int, folder: Path, as_json: bool) -> None:
     """Print the nodes' logs, merged by time."""
     cluster = LocalCluster(folder)
     tails = []
     for name in await _named(cluster, nodes) or cluster.layout.members:
         with cluster.log_of(name).open(errors="replace") as file:
             tails.append([(line.rstrip(), name) for line in deque(file, lines)])
+    if as_json:
+        print_json({"lines": [{"node": name, "text": line} for line, name in merge(*tails)]})
+        return
     for line, name in merge(*tails):
         say(f"{name} | {line}")
 
@@ -104,57 +133,56 @@ async def logs(nodes: tuple[str, ...], lines: int, folder: Path) -> None:
 @command.command()
 @nodes_argument
 @dir_option
-@in_trio
-async def kill(nodes: tuple[str, ...], folder: Path) -> None:
+@_action
+async def kill(nodes: tuple[str, ...], folder: Path) -> str:
     """End nodes with SIGKILL."""
     cluster = LocalCluster(folder)
     names = await _named(cluster, nodes)
     await cluster.kill(*names)
-    say(f"Killed {', '.join(names)}.")
+    return f"Killed {', '.join(names)}."
 
 
 @command.command()
 @nodes_argument
 @dir_option
-@in_trio
-async def restart(nodes: tuple[str, ...], folder: Path) -> None:
+@_action
+async def restart(nodes: tuple[str, ...], folder: Path) -> str:
     """Start nodes again from their data."""
     cluster = LocalCluster(folder)
     names = await _named(cluster, nodes)
     await cluster.restart(*names)
-    say(f"Restarted {', '.join(names)}.")
-
-
-async def _signal(folder: Path, nodes: tuple[str, ...], number: int, done: str) -> None:
-    cluster = LocalCluster(folder)
-    for name in await _named(cluster, nodes):
-        cluster.signal(name, number)
-        say(f"{done} {name}.")
+    return f"Restarted {', '.join(names)}."
 
 
 @command.command()
 @nodes_argument
 @dir_option
-@in_trio
-async def pause(nodes: tuple[str, ...], folder: Path) -> None:
+@_action
+async def pause(nodes: tuple[str, ...], folder: Path) -> str:
     """Freeze nodes with SIGSTOP."""
-    await _signal(folder, nodes, signal.SIGSTOP, "Paused")
+    cluster = LocalCluster(folder)
+    names = await _named(cluster, nodes)
+    await cluster.pause(*names)
+    return f"Paused {', '.join(names)}."
 
 
 @command.command()
 @nodes_argument
 @dir_option
-@in_trio
-async def resume(nodes: tuple[str, ...], folder: Path) -> None:
+@_action
+async def resume(nodes: tuple[str, ...], folder: Path) -> str:
     """Let paused nodes run again."""
-    await _signal(folder, nodes, signal.SIGCONT, "Resumed")
+    cluster = LocalCluster(folder)
+    names = await _named(cluster, nodes)
+    cluster.resume(*names)
+    return f"Resumed {', '.join(names)}."
 
 
 @command.command()
 @click.argument("groups", metavar="GROUP...", nargs=-1, required=True)
 @dir_option
-@in_trio
-async def partition(groups: tuple[str, ...], folder: Path) -> None:
+@_action
+async def partition(groups: tuple[str, ...], folder: Path) -> str:
     """Cut groups, such as n1,n2, off from each other and from the rest."""
     cluster = LocalCluster(folder)
     sides = [await _named(cluster, tuple(group.split(","))) for group in groups]
@@ -164,16 +192,16 @@ async def partition(groups: tuple[str, ...], folder: Path) -> None:
     if len(shown) < 2 or len(set(named)) < len(named):
         raise BadInput("a partition needs two sides or more, and each node on one side only")
     await cluster.partition(sides)
-    say(f"Partitioned into {' | '.join(map(','.join, shown))}.")
+    return f"Partitioned into {' | '.join(map(','.join, shown))}."
 
 
 @command.command()
 @dir_option
-@in_trio
-async def heal(folder: Path) -> None:
+@_action
+async def heal(folder: Path) -> str:
     """Restore every link."""
     await LocalCluster(folder).partition([])
-    say("Healed.")
+    return "Healed."
 
 
 @command.command()
@@ -192,8 +220,8 @@ async def add(folder: Path, as_json: bool) -> None:
 @command.command()
 @click.argument("node")
 @contact_options
-@in_trio
-async def remove(node: str, contact: Contact, folder: Path | None) -> None:
+@_action
+async def remove(node: str, contact: Contact, folder: Path | None) -> str:
     """Take a node out of the cluster for good."""
     if folder:
         cluster = LocalCluster(folder)
@@ -201,23 +229,25 @@ async def remove(node: str, contact: Contact, folder: Path | None) -> None:
         await cluster.remove(node, contact.timeout_seconds)
     else:
         await admin.remove_member(contact, node)
-    say(f"Removed {node}.")
+    return f"Removed {node}."
 
 
 @command.command()
 @click.argument("node")
 @contact_options
-@in_trio
-async def transfer(node: str, contact: Contact, folder: Path | None) -> None:
+@_action
+async def transfer(node: str, contact: Contact, folder: Path | None) -> str:
     """Make a node the leader."""
+    if folder:
+        [node] = await _named(LocalCluster(folder), (node,))
     await admin.transfer_leadership(contact, node)
-    say(f"{node} leads.")
+    return f"{node} leads."
 
 
 @command.command()
 @dir_option
-@in_trio
-async def down(folder: Path) -> None:
+@_action
+async def down(folder: Path) -> str:
     """Stop every process, and keep the data."""
     await LocalCluster(folder).down()
-    say(f"Stopped. The data stays in {folder}.")
+    return f"Stopped. The data stays in {folder}."

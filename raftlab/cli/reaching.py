@@ -95,5 +95,12 @@ class Subcommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         return choose(f"{ctx.info_name} command", cmd_name, self.commands)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            place = f"{ctx.command_path} COMMAND {error.option_name}"
+            raise BadInput(f"options come after the command, as in `{place}`") from None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

@@ -13,7 +13,6 @@ from raftlab.serving.collector import bound_pauses
 from raftlab.serving.plan import Plan, load_machine
 from raftlab.serving.server import serve_until_signalled
 from raftlab.transport.errors import BadInput
-from raftlab.transport.tcp.host import Halted
 
 DEFAULT_ADDRESS = "127.0.0.1:7001"
 
@@ -55,6 +54,7 @@ def _by_name(context: click.Context, option: click.Parameter, pairs: list[str]) 
 @click.option("--join", metavar="HOST:PORT", multiple=True, help="A node of a running cluster.")
 @click.option("--cluster-id", default="", help="[default: from the founders, or as joined]")
 @click.option("--machine", metavar="FILE.py:NAME", help="Replicate this, not keys and values.")
+@click.option("--bug", metavar="NAME", help="Plant one of `raftlab bugs`, to test a tester.")
 @tls_options
 @click.option(
     "--election-ms",
@@ -91,7 +91,4 @@ async def command(
         level=log_level.upper(), format="%(asctime)s %(levelname)s %(name)s: %(message)s"
     )
     bound_pauses()
-    try:
-        await serve_until_signalled(plan)
-    except Halted as error:
-        raise BadInput(f"{plan.name} stopped: {error}") from None
+    await serve_until_signalled(plan)

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import attrs
 
 from raftlab.node.contract import OPERATOR
 from raftlab.node.kv import KeyValue
 from raftlab.node.machine import StateMachine
+from raftlab.node.raft.server import Raft
 from raftlab.node.raft.settings import Settings
 from raftlab.node.values import pack, unpack
 from raftlab.transport.errors import BadInput
 from raftlab.transport.loading import load
+from raftlab.transport.storage import Storage
 from raftlab.transport.tcp.address import split_address
 from raftlab.transport.tcp.tls import Tls
 
@@ -29,6 +32,7 @@ class Plan:
     machine_type: type[StateMachine] = KeyValue
     tls: Tls | None = None
     election_us: int = Settings().election_us
+    bug: str | None = None
 
     def __attrs_post_init__(self) -> None:
         for name in (self.name, self.cluster_id or self.name, *self.founders):
@@ -43,6 +47,17 @@ class Plan:
             raise BadInput(f"the founders must include --member {self.name}={self.advertise}")
         if len(set(self.founders.values())) < len(self.founders):
             raise BadInput("two members have the same address")
+
+    def parts(self) -> tuple[type[Raft], type[Storage]]:
+        """The classes of the node and its storage, with the planted bug if there is one."""
+        if self.bug is None:
+            return Raft, Storage
+        from raftlab.nemesis.protocols.raft import PROTOCOL  # a sound node never loads the lab
+
+        planted = PROTOCOL.with_bug(self.bug)
+        if planted.client is not PROTOCOL.client:
+            raise BadInput(f"{self.bug} is a bug of the client, so a node cannot have it")
+        return cast(type[Raft], planted.server), planted.storage
 
 
 def _check_name(name: str) -> None:

@@ -9,6 +9,7 @@ from ipaddress import ip_address
 import trio
 
 from raftlab.node.contract import Observation
+from raftlab.node.machine import BrokenMachine
 from raftlab.node.raft.messages import Transfer
 from raftlab.node.raft.server import Raft
 from raftlab.node.raft.settings import Settings
@@ -19,10 +20,9 @@ from raftlab.serving.plan import Plan
 from raftlab.transport.codec import codec_for
 from raftlab.transport.errors import BadInput
 from raftlab.transport.files import RealFiles
-from raftlab.transport.storage import Storage
 from raftlab.transport.tcp.address import split_address
-from raftlab.transport.tcp.host import Host
-from raftlab.transport.tcp.tasks import background
+from raftlab.transport.tcp.host import Halted, Host
+from raftlab.transport.tcp.tasks import background, first_in
 
 # The observations that an operator cares for, with their details in order.
 _NEWS = {
@@ -33,6 +33,7 @@ _NEWS = {
     "configured": "voters {2}, outgoing {3}, learners {4}",
     "compacted": "stored a snapshot at index {0}",
     "restored": "loaded a snapshot at index {0}",
+    "fell-short": "the log ends at {0}, though {1} was acknowledged; fetching the rest again",
     "transfer-abandoned": "gave up handing over term {0}",
 }
 log = logging.getLogger("raftlab.server")
@@ -44,15 +45,26 @@ async def serve_until_signalled(plan: Plan) -> None:
 
 
 async def serve(plan: Plan, wait_for_stop: Callable[[], Awaitable[object]]) -> None:
-    """Raises `BadInput` if the node cannot start, and `Halted` if its disk fails."""
+    """Raises `BadInput` if the node cannot start, or if its disk or its machine fails."""
+    try:
+        await _serve(plan, wait_for_stop)
+    except Exception as error:
+        cause = first_in(error)
+        if not isinstance(cause, Halted | BrokenMachine | MemoryError):
+            raise
+        raise BadInput(f"{plan.name} stopped: {str(cause) or 'out of memory'}") from None
+
+
+async def _serve(plan: Plan, wait_for_stop: Callable[[], Awaitable[object]]) -> None:
+    node_type, storage_type = plan.parts()
     await _refuse_exposure(plan)
     async with AsyncExitStack() as stack:
         files = stack.enter_context(closing(RealFiles(plan.data)))
-        storage = Storage(files, codec_for(Raft))
+        storage = storage_type(files, codec_for(Raft))
         # Not yet listening, or founders that start together would wait for each other's answers.
         identity = await settle_identity(plan, files, storage)
         listeners = [await stack.enter_async_context(each) for each in await _listen(plan.listen)]
-        node = _make_node(plan, identity)
+        node = _make_node(node_type, plan, identity)
         host = Host(
             node,
             storage.codec,
@@ -65,6 +77,8 @@ async def serve(plan: Plan, wait_for_stop: Callable[[], Awaitable[object]]) -> N
         async with background() as nursery:
             await nursery.start(host.run, listeners)
             log.info("%s of cluster %s serves on %s", plan.name, identity.cluster_id, plan.listen)
+            if plan.bug:
+                log.warning("this node has the planted bug %s, and may lose data", plan.bug)
             if plan.join and not node.configuration.has_vote(plan.name):
                 nursery.start_soon(join, plan, identity)
             await wait_for_stop()
@@ -93,10 +107,8 @@ async def _listen(address: str) -> list[trio.SocketListener]:
         raise BadInput(f"cannot listen on {address}: {error.strerror}") from None
 
 
-def _make_node(plan: Plan, identity: Identity) -> Raft:
-    class Served(Raft):
-        machine_type = plan.machine_type
-
+def _make_node(node_type: type[Raft], plan: Plan, identity: Identity) -> Raft:
+    served: type[Raft] = type("Served", (node_type,), {"machine_type": plan.machine_type})
     usual = Settings()
     options = {
         "addresses": identity.founders,
@@ -104,7 +116,7 @@ def _make_node(plan: Plan, identity: Identity) -> Raft:
         "jitter_us": usual.jitter_us * plan.election_us // usual.election_us,
         "heartbeat_us": usual.heartbeat_us * plan.election_us // usual.election_us,
     }
-    return Served(plan.name, sorted(identity.founders), options)
+    return served(plan.name, sorted(identity.founders), options)
 
 
 def _log_news(observation: Observation) -> None:

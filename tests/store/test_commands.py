@@ -1,12 +1,16 @@
 """`raftlab cluster`, `kv` and `serve` as an operator runs them, with real processes."""
 
 import json
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
+
+from raftlab.cli import main
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,14 +25,12 @@ def nodes_of(cli, *options):
 def test_a_cluster_survives_what_its_operator_does(cli):
     assert "leader" in cli("cluster", "up")
     cli("kv", "put", "colour", "red")
-    cli("cluster", "pause", "n1")
-    assert nodes_of(cli)["n1"]["role"] == "paused"
+    assert json.loads(cli("cluster", "pause", "n1", "--json"))["nodes"][0]["role"] == "paused"
     assert cli("kv", "add", "n", "5") == "5\n"
     cli("cluster", "resume", "n1")
     assert "Added n4" in cli("cluster", "add")
     cli("cluster", "transfer", "n4")
-    assert "n4 | " in cli("cluster", "logs", "n4")
-    assert "elected leader" in cli("cluster", "logs", "n4")
+    assert re.search("n4 [|] .* elected leader", cli("cluster", "logs", "n4"))
     cli("cluster", "remove", "n2")
     assert list(nodes_of(cli, "--address", nodes_of(cli)["n4"]["address"])) == ["n1", "n3", "n4"]
     assert "choose from: n1, n3, n4, leader" in cli("cluster", "kill", "n2", code=254)
@@ -54,7 +56,7 @@ def test_a_partition_stops_writes_until_it_heals_and_covers_later_members(cli):
     assert cli("kv", "add", "k") == "1\n"
 
 
-def test_kv_reads_and_writes(cli):
+def test_kv_reads_and_writes(cli, tmp_path):
     cli("cluster", "up", "--nodes", "1", "--direct")
     assert cli("kv", "get", "k", code=1) == ""
     cli("kv", "put", "k", "-", stdin="\x1b[2J")
@@ -66,6 +68,9 @@ def test_kv_reads_and_writes(cli):
     assert json.loads(cli("kv", "get", "k", "--json")) == {"value": [1]}
     assert "did not happen: cannot add" in cli("kv", "add", "k", code=254)
     assert "has --nodes 1" in cli("cluster", "up", "--nodes", "3", code=254)
+    cli("cluster", "down")
+    shutil.rmtree(tmp_path / "store" / "cluster" / "n1")
+    assert "n1 has been a member before" in cli("cluster", "up", code=254)
 
 
 def test_the_lock_service_example(cli):
@@ -83,6 +88,7 @@ def test_the_lock_service_example(cli):
     ("arguments", "reason"),
     [
         ("cluster status", "there is no cluster in"),
+        ("cluster --dir d status", "options come after the command"),
         ("cluster frobnicate", "choose from: up, status"),
         ("cluster up --machine missing.py:Locks", "there is no file"),
         ("kv get k --address nowhere", "write HOST:PORT"),
@@ -94,8 +100,14 @@ def test_the_lock_service_example(cli):
         ("serve --data d --tls-ca a --tls-cert b --tls-key c", "cannot use a, b and c"),
     ],
 )
-def test_bad_input_gets_one_line_and_touches_nothing(cli, tmp_path, arguments, reason):
-    assert reason in cli(*arguments.split(), code=254)
+def test_bad_input_gets_one_line_and_touches_nothing(
+    tmp_path, monkeypatch, capsys, arguments, reason
+):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="254"):
+        main(arguments.split())
+    [line] = capsys.readouterr().err.splitlines()
+    assert reason in line
     assert list(tmp_path.iterdir()) == []
 
 

@@ -1,5 +1,6 @@
 """A served node: its folder, its identity, TLS, joining, and a user's own machine."""
 
+import attrs
 import pytest
 import trio
 import trustme
@@ -22,6 +23,22 @@ class Fragile(raftlab.StateMachine):
 
     def restore(self, items):
         self.state.update(items)
+
+
+class Graph(Fragile):
+    """Keeps tuples as keys, and on request a set, which cannot be packed."""
+
+    def apply(self, command):
+        self.state.setdefault((1, 2), {((3,), 4): set() if command == "set" else "edge"})
+
+    def query(self, command):
+        return self.state
+
+
+async def force_a_snapshot(service, command):
+    await service.execute(command)
+    for _ in range(3):
+        await service.execute(bytes(3 << 20))
 
 
 async def refusal(nodes, plan):
@@ -65,6 +82,37 @@ async def test_after_a_clean_stop_damage_to_the_last_write_is_noticed(nodes):
     assert f"{log} is damaged" in await refusal(nodes, plan)
 
 
+async def test_after_a_clean_stop_a_cut_off_log_is_noticed(nodes):
+    plan = nodes.plan()
+    await put_and_stop(nodes, plan)
+    log = plan.data / "log"
+    log.write_bytes(log.read_bytes().partition(b"precious")[0])
+    assert f"{log} is damaged" in await refusal(nodes, plan)
+
+
+async def test_a_follower_whose_acknowledged_tail_was_cut_off_fetches_it_again(nodes):
+    *others, victim = nodes.three(election_us=200_000)
+    log, contact = victim.data / "log", Contact([victim.advertise])
+
+    async def catch_up(kv):
+        await kv.get("k")
+        leader = (await admin.survey(Contact(addresses))).best_informed()
+        with trio.fail_after(30):
+            while (await admin.survey(contact)).best_informed().applied < leader.commit:
+                await trio.sleep(0.01)
+
+    async with nodes.serving(*others) as addresses, raftlab.connect(addresses) as kv:
+        await kv.put("k", "early")
+        async with nodes.serving(victim):
+            await catch_up(kv)
+            before = log.read_bytes()
+            await kv.put("k", "late")
+            await catch_up(kv)
+        log.write_bytes(before)
+        async with nodes.serving(victim):
+            await catch_up(kv)
+
+
 async def test_a_member_that_lost_its_folder_comes_back_only_under_a_new_name(nodes, tmp_path):
     async with nodes.serving(nodes.plan()) as addresses, raftlab.connect(addresses) as kv:
         await kv.put("k", "v")
@@ -89,6 +137,31 @@ async def test_a_command_that_raises_does_not_wedge_the_cluster(nodes):
         assert await service.execute(4) == 0.25
     async with nodes.serving(*plans), raftlab.connect(addresses) as service:
         assert await service.execute(2) == 0.5
+
+
+async def test_tuples_as_keys_outlive_a_snapshot(nodes):
+    plan = nodes.plan(machine_type=Graph)
+    async with nodes.serving(plan) as addresses, raftlab.connect(addresses) as service:
+        await force_a_snapshot(service, "edge")
+    async with nodes.serving(plan), raftlab.connect(addresses) as service:
+        assert await service.query(None) == {(1, 2): {((3,), 4): "edge"}}
+        assert (await admin.survey(Contact(addresses))).best_informed().snapshot_index
+
+
+async def test_a_state_that_cannot_be_saved_stops_the_node_with_the_reason(nodes):
+    async with raftlab.connect(nodes.address("n1")) as service:
+        with pytest.raises(raftlab.BadInput, match=r"n1 stopped: .* cannot be saved: .*'set'"):
+            async with nodes.serving(nodes.plan(machine_type=Graph)):
+                await force_a_snapshot(service, "set")
+
+
+async def test_a_bug_is_planted_only_on_request(nodes):
+    plan = nodes.plan(bug="corrupt-log-still-votes")
+    await put_and_stop(nodes, plan)
+    assert plan.parts()[1].log_type.__name__ == "CorruptLogStillVotes"
+    assert attrs.evolve(plan, bug="commit-prior-term").parts()[0].__name__ == "CommitPriorTerm"
+    assert "bug of the client" in await refusal(nodes, nodes.plan(bug="retry-without-dedup"))
+    assert "choose from: lost-vote" in await refusal(nodes, nodes.plan(bug="moth"))
 
 
 async def test_a_client_of_another_cluster_is_told_so(nodes):
