@@ -48,12 +48,20 @@ def follow(schedule: Schedule, plan: Plan | None = None) -> Followed:
     return followed
 
 
+def stall_of(run: Run) -> Stall | None:
+    """The healed phase in which the run failed to recover, if that is how it failed."""
+    stalled = run.violation and run.violation.property in ("liveness", "convergence")
+    return missed_heal(run.steps) if stalled else None
+
+
 def missed_heal(steps: Sequence[Step]) -> Stall | None:
-    """The last healed phase, in a run that ended by missing a deadline."""
-    if not any(type(step) is Deadline for step in steps):
-        return None
-    heals = [Stall(index, step) for index, step in enumerate(steps) if isinstance(step, Heal)]
-    return heals[-1] if heals else None
+    latest = missed = None
+    for position, step in enumerate(steps):
+        if isinstance(step, Heal):
+            latest = Stall(position, step)
+        elif isinstance(step, Deadline):
+            missed = latest
+    return missed
 
 
 def _readings(steps: Sequence[Step]) -> Iterator[tuple[Sequence[Step], Heal | None]]:

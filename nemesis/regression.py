@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from raftlab.nemesis import protocols
-from raftlab.nemesis.loose import missed_heal
+from raftlab.nemesis.loose import stall_of
 from raftlab.nemesis.plan import Plan
 from raftlab.nemesis.run import Run
 from raftlab.nemesis.story import tell
@@ -62,7 +62,7 @@ def regression_test(run: Run, file: Path) -> str:
 
 def _kept_steps(run: Run) -> dict[int, Step]:
     """A stall's healed phase is made anew on each run, so its first and last marks stand for it."""
-    stall = missed_heal(run.steps)
+    stall = stall_of(run)
     return {
         index: step
         for index, step in enumerate(run.steps)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import attrs
 
-from raftlab.nemesis.loose import missed_heal
+from raftlab.nemesis.loose import stall_of
 from raftlab.nemesis.run import Run
 from raftlab.nemesis.scenes import Scene, scenes_of
 from raftlab.nemesis.wording import clauses, listed, opening, seconds, verb
@@ -31,7 +31,7 @@ class Line:
 def tell(run: Run) -> list[Line]:
     """Every step but the drops, probes and empty batch ends is in exactly one line."""
     scenes = scenes_of(run)
-    stall = missed_heal(run.steps)
+    stall = stall_of(run)
     narrator = _Narrator(scenes, run.judge.protocol.beat_us)
     for group in _grouped(scenes if stall is None else scenes[: stall.position + 1]):
         narrator.tell(group)

@@ -11,12 +11,12 @@ from raftlab.nemesis.plan import Choices, Plan
 from raftlab.nemesis.protocol import Protocol
 from raftlab.node.client import Invoke
 from raftlab.transport import steps
-from raftlab.transport.errors import BadInput
+from raftlab.transport.errors import BadInput, choose
 from raftlab.transport.steps import NEMESIS, Step
 from raftlab.transport.world import is_client
 
 ACTOR = re.compile(r"[nc][0-9]{1,9}")
-MOST_KEYS = 10_000
+LARGEST_COUNT = 10_000
 LARGEST_NUMBER = 2**62
 
 
@@ -44,8 +44,10 @@ def _vet_plan(plan: Plan, protocol: Protocol) -> None:
         concurrency=plan.concurrency,
         options=plan.options,
     )
-    if not 1 <= plan.keys <= MOST_KEYS:
-        raise BadInput(f"keys must be from 1 to {MOST_KEYS}")
+    for kind in plan.faults:
+        choose("fault", kind, protocol.faults)
+    if not (1 <= plan.keys <= LARGEST_COUNT and 1 <= plan.clients <= LARGEST_COUNT):
+        raise BadInput(f"keys and clients must be from 1 to {LARGEST_COUNT}")
     for name, drawn in protocol.options(Random(0), plan.nodes).items():
         given = plan.options.get(name, drawn)
         if isinstance(drawn, int | float) and not isinstance(given, int | float):

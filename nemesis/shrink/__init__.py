@@ -5,20 +5,16 @@ tidying. Every candidate is a real run of the real code (`rehearsal`), judged as
 """
 
 from collections.abc import Callable
-from copy import copy
 
-from raftlab.nemesis.loose import missed_heal
 from raftlab.nemesis.replay import replay
-from raftlab.nemesis.run import Run, stage
+from raftlab.nemesis.run import Run
 from raftlab.nemesis.schedule import Schedule
 from raftlab.nemesis.shrink.cuts import cut_coarsely, cut_finely
-from raftlab.nemesis.shrink.draft import Draft, Move
+from raftlab.nemesis.shrink.draft import draft_of
 from raftlab.nemesis.shrink.rehearsal import STRICTLY, rehearse
 from raftlab.nemesis.shrink.search import search
 from raftlab.nemesis.shrink.tidying import tidy
 from raftlab.nemesis.shrink.trials import Trials
-from raftlab.nemesis.watchdog import watchdog
-from raftlab.transport import steps
 from raftlab.transport.errors import BadInput
 
 SEARCH_SHARE = 0.85  # of the budget; the rest is kept for the last single cuts and for tidying
@@ -36,7 +32,7 @@ def shrink_run(
     if run.violation is None:
         raise BadInput("this run breaks no property, so there is nothing to shrink")
     trials = Trials(run.violation.property, budget_seconds, on_trial)
-    trials.best = _first_draft(run)
+    trials.best = draft_of(run)
     with trials.until(SEARCH_SHARE):
         search(trials, cut_coarsely(trials, trials.best))
     with trials.until(1):
@@ -44,17 +40,3 @@ def shrink_run(
     short = rehearse(trials.best, STRICTLY, recorded=True).follower.conclude()
     improved = trials.is_same(short.violation) and len(short.steps) <= len(run.steps)
     return short if improved else run, not trials.ran_out
-
-
-def _first_draft(run: Run) -> Draft:
-    """A message that no step delivers is as good as lost, so drops need no steps."""
-    stall = missed_heal(run.steps)
-    idle = steps.Drop | steps.Note | steps.Action if stall is None else steps.Drop | steps.Mark
-    _, world = stage(run.plan, recorded=False)
-    moves = []
-    with watchdog(world):
-        for step in run.steps:
-            effects = world.apply(copy(step))
-            if not isinstance(step, idle):
-                moves.append(Move(step, world.sent, bool(effects.disk)))
-    return Draft(run.plan, moves, stall and stall.heal)

@@ -5,16 +5,19 @@ from itertools import combinations, islice
 
 from raftlab.nemesis.shrink.draft import Draft, Move
 from raftlab.nemesis.shrink.edits import busiest_first, fresh_starts
+from raftlab.nemesis.shrink.hunting import hunt
 from raftlab.nemesis.shrink.names import keep_founders
 from raftlab.nemesis.shrink.options import alternatives
 from raftlab.nemesis.shrink.rehearsal import STRICTLY, Fill, Manner
 from raftlab.nemesis.shrink.trials import Trials
+from raftlab.node.client import Invoke
 from raftlab.transport import steps
 from raftlab.transport.world import is_client
 
 PARTS = 32  # a coarse pass cuts no less than this fraction of a draft
 SHORTEST_TAIL = 50
-SHORT_MOVES = 600  # beyond this, trying each option costs more than it brings
+LONG_MOVES = 600  # beyond this, a trial for each step or option costs more than it brings
+HUNTING_EFFORT = 60  # as much work as so many trials of the long draft
 MOST_CLUSTERS_TRIED = 25  # of each size
 WORTHWHILE_SHARE = 0.85  # coarse passes repeat while they leave less than this
 FILLING = Manner(Fill.ON_DEMAND, reach=100, borrows=True)
@@ -27,16 +30,19 @@ PLAIN_VALUES = {
 
 
 def cut_coarsely(trials: Trials, draft: Draft) -> Draft:
+    if draft.heal or trials.broken == "linearizable":
+        draft = _cut_end(trials, draft)
     while True:
         before = len(draft)
-        draft = _cut_beginning(trials, _cut_end(trials, draft))
+        draft = _cut_by_hunting(trials, _cut_beginning(trials, draft))
         for group_of in (_client, _timer, _kind):
-            draft = _cut_groups(trials, draft, group_of)
+            draft = _cut_groups(trials, draft, group_of, STRICTLY)
         draft = simplify(trials, _cut_founders(trials, draft))
-        if len(draft) < SHORT_MOVES:
+        if len(draft) <= LONG_MOVES:
             draft = _cut_by_options(trials, draft)
         for size in _sizes(len(draft) // 2, len(draft) // PARTS, 2):
             draft = _cut_each(trials, draft, size)
+        draft = _cut_groups(trials, draft, _operation, FILLING)
         if len(draft) >= WORTHWHILE_SHARE * before:
             return cut_leaves(trials, draft)
 
@@ -51,7 +57,7 @@ def cut_finely(trials: Trials, draft: Draft) -> Draft:
 def cut_leaves(trials: Trials, draft: Draft) -> Draft:
     """A quick pass over the steps that cause no later one, in strides that grow on success."""
     end, size = len(draft), 1
-    while end > 0:
+    while 0 < end <= LONG_MOVES:
         begin, shorter = max(0, end - size), draft
         if size > 1 or not _has_sequel(draft, begin):
             shorter = trials.shorter(draft, draft.without(begin, end))
@@ -116,7 +122,7 @@ def _cut_end(trials: Trials, draft: Draft) -> Draft:
 
 def _cut_beginning(trials: Trials, draft: Draft) -> Draft:
     tail = SHORTEST_TAIL
-    while tail < 0.7 * len(draft):
+    while tail < 0.5 * len(draft):
         for edited in fresh_starts(draft, len(draft) - tail):
             for fill in (Fill.ON_DEMAND, Fill.AT_ONCE):
                 shorter = trials.shorter(draft, edited, Manner(fill, reach=tail // 4))
@@ -124,6 +130,19 @@ def _cut_beginning(trials: Trials, draft: Draft) -> Draft:
                     return shorter
         tail = tail * 3 // 2
     return draft
+
+
+def _cut_by_hunting(trials: Trials, draft: Draft) -> Draft:
+    began = trials.work
+    while len(draft) > LONG_MOVES and trials.work - began < HUNTING_EFFORT * len(draft):
+        found = hunt(trials, draft)
+        draft = found if found is not None and len(found) < len(draft) else draft
+    return draft
+
+
+def _operation(move: Move) -> Hashable:
+    message = getattr(move.step, "message", None)
+    return isinstance(message, Invoke) and (message.id,)
 
 
 def _client(move: Move) -> Hashable:
@@ -138,14 +157,16 @@ def _kind(move: Move) -> Hashable:
     return move.step.kind if isinstance(move.step, steps.Deliver) else type(move.step)
 
 
-def _cut_groups(trials: Trials, draft: Draft, group_of: Callable[[Move], Hashable]) -> Draft:
+def _cut_groups(
+    trials: Trials, draft: Draft, group_of: Callable[[Move], Hashable], manner: Manner
+) -> Draft:
     groups = list(dict.fromkeys(filter(None, map(group_of, draft.moves))))
     for size in _sizes(len(groups), len(groups) // PARTS, 4):
         for begin in range(0, len(groups), size):
             gone = set(groups[begin : begin + size])
             kept = [move for move in draft.moves if group_of(move) not in gone]
             if len(kept) < len(draft):
-                draft = trials.shorter(draft, draft.with_moves(kept))
+                draft = trials.shorter(draft, draft.with_moves(kept), manner)
     return draft
 
 

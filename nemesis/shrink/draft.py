@@ -1,12 +1,16 @@
 """A failing run in the form that the shrinker edits."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import attrs
 from msgspec.structs import replace
 
+from raftlab.nemesis.loose import stall_of
 from raftlab.nemesis.plan import Plan
+from raftlab.nemesis.run import Run, stage
+from raftlab.nemesis.watchdog import watchdog
 from raftlab.transport import steps
 from raftlab.transport.steps import MessageId, Step
 from raftlab.transport.world import is_client
@@ -47,7 +51,11 @@ class Draft:
         return self.with_moves([*self.moves[:begin], *self.moves[end:]])
 
     def actors(self) -> list[str]:
-        return list(dict.fromkeys(move.step.actor for move in self.moves))
+        names = dict.fromkeys(move.step.actor for move in self.moves)
+        return [name for name in names if name != steps.NEMESIS]
+
+    def servers(self) -> list[str]:
+        return [name for name in self.actors() if not is_client(name)]
 
     def causes(self) -> list[Step]:
         return [move.step for move in self.moves if not is_reaction(move.step)]
@@ -63,6 +71,20 @@ class Draft:
     def shape(self) -> int:
         """Equal for drafts that differ only in options, times and values."""
         return hash(tuple((m.step.actor, type(m.step), tuple(m.sent)) for m in self.moves))
+
+
+def draft_of(run: Run) -> Draft:
+    """A message that no step delivers is as good as lost, so drops need no steps."""
+    stall = stall_of(run)
+    idle = steps.Drop | steps.Note | steps.Action if stall is None else steps.Drop | steps.Mark
+    _, world = stage(run.plan, recorded=False)
+    moves = []
+    with watchdog(world):
+        for step in run.steps:
+            effects = world.apply(copy(step))
+            if not isinstance(step, idle):
+                moves.append(Move(step, world.sent, bool(effects.disk)))
+    return Draft(run.plan, moves, stall and stall.heal)
 
 
 def is_reaction(step: Step) -> bool:

@@ -11,13 +11,24 @@ from raftlab.transport import steps
 from raftlab.transport.world import is_client
 
 GLIMPSE_MOVES = 200
+LIKELY_LEADERS = 2
 
 
 def fresh_starts(draft: Draft, position: int) -> Iterator[Draft]:
     """The draft from here on, after one timer and a fair scheduler have brought up a cluster.
 
-    The server that is busiest next is tried first, since it is likely to have been the leader.
+    If the members have changed by then, those that still take part may become the founders.
     """
+    plan, servers = draft.plan, sorted(draft.without(0, position).servers())
+    refounds = set(servers) != set(plan.cluster()) and len(servers) in plan.find_protocol().sizes
+    for edited in _fresh_starts(draft, position):
+        yield edited
+        if refounds:
+            yield keep_founders(edited, servers)
+
+
+def _fresh_starts(draft: Draft, position: int) -> Iterator[Draft]:
+    """The servers that are busiest next get the timer, since one of them was the leader."""
     before, rest = draft.moves[:position], draft.moves[position:]
     acting = {move.step.actor for move in rest}
     starts = {
@@ -30,9 +41,8 @@ def fresh_starts(draft: Draft, position: int) -> Iterator[Draft]:
     if timer is None:
         yield draft.with_moves([*starts.values(), *rest])
         return
-    for server in busiest_first(
-        [name for name in starts if not is_client(name)], rest[:GLIMPSE_MOVES]
-    ):
+    servers = [name for name in starts if not is_client(name)]
+    for server in busiest_first(servers, rest[:GLIMPSE_MOVES])[:LIKELY_LEADERS]:
         stir = Move(steps.Timer(before[-1].step.time, server, timer.name), settles_without=())
         yield draft.with_moves([*starts.values(), stir, *rest])
 
@@ -72,7 +82,7 @@ def _cut_cause(draft: Draft, random: Random) -> Draft:
 
 def _hand_over(draft: Draft, random: Random) -> Draft:
     """Cut a span, and let two nodes swap parts after it: that undoes a change of leader."""
-    servers = [name for name in draft.actors() if not is_client(name)]
+    servers = draft.servers()
     if len(servers) < 2:
         return draft
     one, other = random.sample(servers, 2)
@@ -82,8 +92,8 @@ def _hand_over(draft: Draft, random: Random) -> Draft:
 
 
 def _merge_actors(draft: Draft, random: Random) -> Draft:
-    gone = random.choice(draft.actors())
-    peers = [name for name in draft.actors() if name[0] == gone[0] and name[1:].isdigit()]
+    gone = random.choice(draft.actors() or [""])
+    peers = [name for name in draft.actors() if is_client(name) == is_client(gone)]
     return draft.with_moves(rename(draft.moves, {gone: random.choice(peers or [gone])}))
 
 

@@ -20,6 +20,7 @@ Names = Mapping[str, str | None]  # None removes an actor
 def keep_founders(draft: Draft, kept: Collection[str]) -> Draft:
     """The draft on a cluster of only these founders, numbered from n1 again."""
     names: dict[str, str | None] = dict.fromkeys(draft.plan.cluster())
+    names.update(dict.fromkeys(f"n{number + 1}" for number in range(len(kept))))
     names.update({name: f"n{number}" for number, name in enumerate(kept, 1)})
     plan = replace(draft.plan, nodes=len(kept), options=refit(draft.plan, len(kept)))
     return Draft(plan, rename(draft.moves, names), _renamed_heal(draft.heal, names))

@@ -22,8 +22,7 @@ def retell(draft: Draft, random: Random) -> Draft:
     """A few causes on a small cluster, each settled fairly among the nodes that are not apart."""
     plan = _small_plan(draft, random)
     cluster, clients = plan.cluster(), CLIENTS[: random.choice((1, 2))]
-    known = (*draft.plan.cluster(), steps.NEMESIS)
-    joiners = [name for name in draft.actors() if not is_client(name) and name not in known]
+    joiners = [name for name in draft.servers() if name not in draft.plan.cluster()]
     moves = [Move(steps.Start(0, n), settles_without=()) for n in (*cluster, *clients, *joiners)]
     apart: Sequence[str] = ()
     for number, step in enumerate(_draw_causes(draft, random), 1):

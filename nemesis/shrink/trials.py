@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from random import Random
 
 from raftlab.checker.violation import Violation
 from raftlab.nemesis.shrink.draft import Draft
@@ -23,6 +24,7 @@ class Trials:
     ) -> None:
         self.broken = broken
         self.work = 0  # in steps, so that effort is the same on every machine
+        self.random = Random(0)
         self.ran_out = False
         self._began = self._deadline = time.monotonic()
         self._budget_seconds = budget_seconds
@@ -42,12 +44,15 @@ class Trials:
     def is_same(self, violation: Violation | None) -> bool:
         return violation is not None and violation.property == self.broken
 
-    def attempt(self, draft: Draft, manner: Manner = STRICTLY) -> Draft | None:
-        """The steps that were really taken, if they break the same property."""
+    def begin_trial(self) -> None:
         if time.monotonic() > self._deadline:
             raise _OutOfTime
         self._count += 1
         self._on_trial(self._count)
+
+    def attempt(self, draft: Draft, manner: Manner = STRICTLY) -> Draft | None:
+        """The steps that were really taken, if they break the same property."""
+        self.begin_trial()
         rehearsal = rehearse(draft, manner)
         if self.broken == "linearizable":
             rehearsal.judge.conclude()
