@@ -85,10 +85,10 @@ class Snapshots(Reads):
             self.when_durable(self._cut_next_part)
 
     def _store(self, stored: Stored) -> None:
+        self.replacing += 1  # first, so that nothing below can start another snapshot
         self._release_proposals()  # or they would be written later, beneath the snapshot
         rest = Entries(stored.index + 1, self.log.after(stored.index))
         self.replace_log(stored.parts, self._ballot(), rest)
-        self.replacing += 1
         self.observe("snapshotting", stored.index)
         self.when_durable(self._compact, stored)
 
