@@ -176,6 +176,12 @@ class RaftAuditor(Auditor):
         elif index > replica.acknowledged:
             replica.acknowledged = index
 
+    def on_fell_short(self, node: str, last_index: int, expected: int) -> None:
+        message = (
+            f"the log of {node} ends at {last_index}, yet its leader counts on it for {expected}"
+        )
+        self.report("durability", message)
+
     def on_installed(self, node: str, head: Head, kept: Sequence[Entry]) -> None:
         replica = self.replicas[node]
         if replica.term_at(head.index) != head.entry.term:

@@ -1,10 +1,11 @@
 """Runs seed after seed until one fails. The result is the same for any number of jobs."""
 
+import gc
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import attrs
 
@@ -36,7 +37,7 @@ class Tally:
     @classmethod
     def of(cls, run: Run, seconds: float) -> "Tally":
         judge = run.judge
-        counts = (judge.history.outcomes, run.faults, judge.seen)
+        counts = (judge.history.outcomes, run.faults, Counter(judge.seen))
         kept = (run.plan.seed, run.verdict, outline(run))
         return cls(1, len(run.steps), run.world.delivered, *counts, seconds, *kept)
 
@@ -117,8 +118,21 @@ def campaign(
 def _in_turn(choices: Choices, seeds: range) -> Generator[Tally, None, None]:
     for seed in seeds:
         started = time.perf_counter()
-        run = simulate(choices.draw(seed), recorded=False)
-        yield Tally.of(run, time.perf_counter() - started)
+        with _collecting_once():
+            tally = Tally.of(simulate(choices.draw(seed), recorded=False), 0.0)
+        tally.seconds = time.perf_counter() - started
+        yield tally
+
+
+@contextmanager
+def _collecting_once() -> Iterator[None]:
+    """Nearly all that a run makes lives until its end, so looking for garbage earlier is waste."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _on_processes(

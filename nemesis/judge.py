@@ -1,6 +1,6 @@
 """Watches a run, hands each observation to those who care, and finds the first violation."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -35,7 +35,7 @@ class Judge:
         self.clock: Callable[[], int] = int
         self.violation: Violation | None = None
         self.on_violation: Callable[[], None] = lambda: None
-        self.seen: Counter[str] = Counter()
+        self.seen: defaultdict[str, int] = defaultdict(int)  # twice as quick as a Counter
         self.log: list[tuple[int, str, Observation]] | None = None  # by the index of the step
         self._watchers: list[object] = [self, self.survey]
         self._handlers: dict[str, list[Handler]] = {}

@@ -138,13 +138,13 @@ class Simulator:
             self._input(life, steps.Flush(self.now, life.name))
 
     def _transmit(self, id: MessageId) -> None:
-        route = self.network.route(id[:2], self.now, id[2])
+        route = self.network.route((id[0], id[1]), self.now, id[2])
         if isinstance(route, str):
             self._at(self.now, self._lose, (id, route))
             return
-        for arrival in route:
-            self._at(arrival, self._arrive, id)
+        self._at(route[0], self._arrive, id)
         if len(route) > 1:
+            self._at(route[1], self._arrive, id)
             self._duplicated.add(id)
 
     def _arrive(self, id: MessageId) -> None:

@@ -88,7 +88,7 @@ class World:
         self.actors: dict[str, Actor] = {}
         self.flights: dict[MessageId, Message] = {}
         self.attempts: dict[tuple[Any, ...], int] = {}
-        self.sent: list[MessageId] = []  # by the last step
+        self.sent: Sequence[MessageId] = ()  # by the last step
         self.trace: list[Step] = []
         self.now = self.delivered = 0
         self.fate: Fate | None = None  # decides power cuts, in place of the step's own record
@@ -110,7 +110,7 @@ class World:
                 if not step.more:
                     node.on_batch_end()
                 effects, node.effects = node.effects, Effects()
-            self._name_messages(step.actor, effects)
+            self.sent = self._launch(step.actor, effects.sends) if effects.sends else ()
             self._record(step, effects)
         except NotEnabled:
             raise
@@ -120,16 +120,18 @@ class World:
         self._carry_out(step.actor, effects)
         return effects
 
-    def _name_messages(self, sender: str, effects: Effects) -> None:
-        self.sent = sent = []
+    def _launch(self, sender: str, sends: list[tuple[str, Message]]) -> list[MessageId]:
+        sent = []
         attempts = self.attempts
-        for receiver, message in effects.sends:
+        for receiver, message in sends:
             if receiver != OPERATOR:
-                name = (sender, receiver, type(message).__name__, message.label())
+                kind, label = type(message).__name__, message.label()
+                name = (sender, receiver, kind, label)
                 attempts[name] = attempt = attempts.get(name, 0) + 1
-                id = (*name, attempt)
+                id = (sender, receiver, kind, label, attempt)
                 self.flights[id] = message
                 sent.append(id)
+        return sent
 
     def _record(self, step: Step, effects: Effects) -> None:
         if self.digest is not None:

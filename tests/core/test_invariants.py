@@ -60,6 +60,7 @@ BREACHES = [
     ("durability", [*COMMITTED, *start("n2", 1)]),
     ("durability", [*COMMITTED, ("n2", "truncated", 1)]),
     ("durability", [*LED, ("n2", "acknowledged", 1)]),
+    ("durability", [*COMMITTED, ("n3", "fell-short", 0, 1)]),
     ("durability", [*LED, *store(1, 1, "n1"), ("n1", "committed", 1)]),
     ("exactly-once", [("n1", "executed", 1, 1, 5), ("n2", "executed", 1, 1, 6)]),
     ("exactly-once", [("c1", "submitted", 1, 1, [9]), ("c1", "completed", 9, "ok")]),
