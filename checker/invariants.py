@@ -76,7 +76,8 @@ class RaftAuditor(Auditor):
         self.committed_in: dict[int, int] = {}  # the highest index that each term committed
         self.states: dict[int, int] = {}
         self.executed: dict[tuple[int, int], int] = {}
-        self.writes: dict[int, tuple[int, int]] = {}  # the session and sequence of each operation
+        # Each operation's session and sequence number; several if it was sent as several writes.
+        self.writes: dict[int, list[tuple[int, int]]] = {}
 
     # Elections
 
@@ -263,10 +264,11 @@ class RaftAuditor(Auditor):
     # Clients
 
     def on_submitted(self, client: str, session: int, sequence: int, ids: Sequence[int]) -> None:
-        self.writes.update(dict.fromkeys(ids, (session, sequence)))
+        for id in ids:
+            self.writes.setdefault(id, []).append((session, sequence))
 
     def on_completed(self, client: str, id: int, outcome: str, result: object = None) -> None:
-        if outcome == "ok" and id in self.writes and self.writes[id] not in self.executed:
+        if outcome == "ok" and id in self.writes and self._ran_at(id) is None:
             self.report(
                 "exactly-once", f"{client} was told that a write happened, but it never ran"
             )
@@ -278,5 +280,8 @@ class RaftAuditor(Auditor):
             self.report("exactly-once", f"{write} ran at entry {first}, and on {node} at {index}")
 
     def commit_order(self) -> Sequence[int]:
-        ran = [id for id, write in self.writes.items() if write in self.executed]
-        return sorted(ran, key=lambda id: self.executed[self.writes[id]])
+        ran = {id: index for id in self.writes if (index := self._ran_at(id)) is not None}
+        return sorted(ran, key=ran.__getitem__)
+
+    def _ran_at(self, id: int) -> int | None:
+        return min((self.executed[w] for w in self.writes[id] if w in self.executed), default=None)

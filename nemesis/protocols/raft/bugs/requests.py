@@ -69,3 +69,4 @@ class RetryWithoutDedup(RaftClient):
         if isinstance(call.request, Write):
             self.last_sequence += 1
             call.request = replace(call.request, sequence=self.last_sequence)
+            self.observe("submitted", call.request.session, self.last_sequence, call.operations)
