@@ -1,5 +1,6 @@
 """Takes steps that were recorded in another run, but never one that could blame sound code."""
 
+from raftlab.checker.operation import BadHistory
 from raftlab.nemesis import healing
 from raftlab.nemesis.attack import Attack
 from raftlab.nemesis.plan import Plan
@@ -7,6 +8,7 @@ from raftlab.nemesis.run import Run, simulator_for, stage
 from raftlab.node.client import Invoke
 from raftlab.node.contract import COMPLETED, Effects
 from raftlab.transport import steps
+from raftlab.transport.errors import BadInput
 from raftlab.transport.steps import Step
 from raftlab.transport.world import NotEnabled
 
@@ -79,7 +81,10 @@ class Follower:
         )
 
     def conclude(self) -> Run:
-        return Run(self.judge, self.world, self.judge.conclude())
+        try:
+            return Run(self.judge, self.world, self.judge.conclude())
+        except BadHistory as error:
+            raise BadInput(f"the schedule's operations do not fit its workload: {error}") from None
 
 
 def is_invocation(step: steps.Command) -> bool:

@@ -9,7 +9,8 @@ import msgspec
 from raftlab.nemesis.follower import is_invocation
 from raftlab.nemesis.plan import Choices, Plan
 from raftlab.nemesis.protocol import Protocol
-from raftlab.node.client import Invoke
+from raftlab.nemesis.workloads import Workload
+from raftlab.node.client import Invoke, Meet
 from raftlab.transport import steps
 from raftlab.transport.errors import BadInput, choose
 from raftlab.transport.steps import NEMESIS, Step
@@ -26,11 +27,13 @@ def vet(plan: Plan, recorded: Sequence[Step]) -> None:
         _vet_plan(plan, protocol)
     except BadInput as error:
         raise BadInput(f"the schedule's plan is impossible: {error}") from None
+    workload = protocol.workloads[plan.workload]
     started: set[str] = set()
+    ids: set[int] = set()
     for number, step in enumerate(recorded, 1):
         if type(step) is steps.Start:
             started.add(step.actor)
-        if problem := _problem_with(step, started) or _problem_with_call(step, plan, protocol):
+        if problem := _problem_with(step, started) or _problem_with_call(step, workload, ids):
             raise BadInput(f"step {number} is impossible: {problem:.200}")
 
 
@@ -55,8 +58,9 @@ def _vet_plan(plan: Plan, protocol: Protocol) -> None:
 
 
 def _problem_with(step: Step, started: set[str]) -> str | None:
-    if not (0 <= step.time < LARGEST_NUMBER and abs(step.skew) < LARGEST_NUMBER):
-        return "its time is out of range"
+    numbers = (each for each in msgspec.structs.astuple(step) if isinstance(each, int))
+    if step.time < 0 or max(map(abs, numbers)) > LARGEST_NUMBER:
+        return "one of its numbers is out of range"
     if isinstance(step, steps.Mark):
         names = step.nodes if isinstance(step, steps.Heal) else ()
         known = step.actor == NEMESIS and all(map(ACTOR.fullmatch, names))
@@ -65,16 +69,22 @@ def _problem_with(step: Step, started: set[str]) -> str | None:
         return f"{step.actor!r} is neither a node (n1, n2, ...) nor a client (c1, c2, ...)"
     if step.actor not in started and type(step) is not steps.Drop:
         return f"{step.actor} was never started"
+    if isinstance(step, steps.Command) and step.message == [Meet.__name__, []]:
+        return f"{step.actor} is pointed at no server"
     return None
 
 
-def _problem_with_call(step: Step, plan: Plan, protocol: Protocol) -> str | None:
+def _problem_with_call(step: Step, workload: Workload, ids: set[int]) -> str | None:
     if not (isinstance(step, steps.Command) and is_invocation(step)):
         return None
     if not is_client(step.actor):
         return f"{step.actor} is no client, so it takes no operation"
     try:
-        protocol.workloads[plan.workload].invocation(msgspec.convert(step.message, Invoke).command)
+        invoke = msgspec.convert(step.message, Invoke)
+        workload.invocation(invoke.command)
     except (ValueError, TypeError, LookupError):
-        return f"{step.message!r} is no operation of the {plan.workload} workload"
+        return f"{step.message!r} is no operation of this workload"
+    if invoke.id in ids:
+        return f"there is another operation {invoke.id}"
+    ids.add(invoke.id)
     return None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from raftlab.nemesis.follower import is_invocation
 from raftlab.nemesis.shrink.draft import Draft, Move
 from raftlab.nemesis.shrink.options import refit
+from raftlab.node.client import Meet
 from raftlab.transport import steps
 from raftlab.transport.steps import Step
 from raftlab.transport.world import is_client
@@ -44,8 +45,14 @@ def rename(moves: Sequence[Move], names: Names) -> list[Move]:
             ],
         )
         for move in moves
-        if move.step.actor not in gone and getattr(move.step, "sender", None) not in gone
+        if not _needs(move.step, gone)
     ]
+
+
+def _needs(step: Step, gone: set[str]) -> bool:
+    if isinstance(step, steps.Command) and isinstance(step.message, Meet):
+        return step.actor in gone or gone.issuperset(step.message.servers)
+    return step.actor in gone or (isinstance(step, steps.Transit) and step.sender in gone)
 
 
 def _renamed_step(step: Step, names: Names) -> Step:

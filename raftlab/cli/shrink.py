@@ -43,6 +43,8 @@ class Shrunk:
         say("\n".join(map(str, lines[-MOST_LINES_SHOWN:])))
         say()
         say_verdict(self.run.verdict, self.run.violation)
+        if self.run.violation and self.run.violation.property == "linearizable":
+            say(f"These lines are those of the shrunk run's {folders.HISTORY}, not of the story.")
         say(f"\nshrunk   {self.folder}")
 
 
