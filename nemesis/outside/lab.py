@@ -33,7 +33,7 @@ class OutsideLab(RealLab[Program]):
         self.sites: dict[str, Site] = {}
         self.booted = False
         self.judge.clock = self.clock.true_us
-        self._targets: dict[str, deque[str]] = {}  # each client asks the first until it fails
+        self._targets: dict[str, deque[str]] = {}  # a client writes to the first until that fails
         self._threads = trio.CapacityLimiter(2 * MAX_CONCURRENCY)
         self._poll_seconds = self.clock.wall_seconds(system.beat_us / POLLS_PER_BEAT)
 
@@ -110,8 +110,10 @@ class OutsideLab(RealLab[Program]):
         reachable = [name for name in targets if not self.network.blocks((client, name))]
         outcome, value = "fail", "the client is cut off"
         if reachable:
-            outcome, value = await self._attempt(self.sites[reachable[0]], invoke)
-        if outcome != "ok":
+            # Writes stay with a node that serves them, and reads look for one that is behind.
+            name = self.random.choice(reachable) if invoke.read_only else reachable[0]
+            outcome, value = await self._attempt(self.sites[name], invoke)
+        if outcome != "ok" and not invoke.read_only:
             targets.rotate(-1)
         self.judge.observe(client, [(COMPLETED, invoke.id, outcome, value)])
 
