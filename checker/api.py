@@ -4,7 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from io import BufferedIOBase, RawIOBase
+from io import TextIOBase
 from typing import Any, BinaryIO, cast
 
 from raftlab.checker.budget import DEFAULT_MEMORY_MB, Budget, Exhausted
@@ -63,7 +63,9 @@ def _load(history: History, budget: Budget, result: Result) -> list[Operation]:
     if isinstance(history, str | os.PathLike):
         with open(history, "rb") as stream:
             return _load(stream, budget, result)
-    if isinstance(history, BufferedIOBase | RawIOBase):
+    if isinstance(history, TextIOBase):
+        raise BadHistory("a stream must be binary: open the file with 'rb', or give its path")
+    if hasattr(history, "read"):
         return pair(_clocked(read_batches(cast(BinaryIO, history)), budget, result), result.notes)
     records = history if isinstance(history, list) else list(history)
     if records and is_timed(records[0]):

@@ -97,14 +97,13 @@ def _reconcile(op: Operation, event: Event, line: int) -> None:
 
 def unpack_key_tuples(operations: list[Operation]) -> None:
     """Where every value is one of Jepsen's `[key value]` tuples, move the keys to `key`."""
-    if not all(map(_carries_tuple, operations)):
-        return
-    # Pairs may be plain values too. A read called as `[key nil]` tells them apart, as does a cas.
-    asked = [op.value[1] for op in operations if op.f in _OBSERVERS]
-    if asked and None not in asked and not any(op.f == "cas" for op in operations):
+    if not _holds_tuples(operations):
         return
     for op in operations:
-        op.key, op.value = op.value
+        if op.value is not None:
+            op.key, op.value = op.value
+        elif is_pair(op.result):
+            op.key = op.result[0]
         if is_pair(op.result) and op.result[0] == op.key:
             op.result = op.result[1]
         elif op.outcome == "ok" and op.f in _OBSERVERS:
@@ -112,13 +111,30 @@ def unpack_key_tuples(operations: list[Operation]) -> None:
             raise BadHistory(cause, op.return_line)
 
 
-def _carries_tuple(op: Operation) -> bool:
-    if op.key is not None or not is_pair(op.value):
+def _holds_tuples(operations: list[Operation]) -> bool:
+    """Pairs may be plain values too, so it takes a sign that they are not."""
+    if not all(map(_may_carry_tuple, operations)):
         return False
-    if op.f in ("cas", "txn"):
-        inner = op.value[1]
-        return isinstance(inner, list | tuple) and not isinstance(op.value[0], list | tuple)
-    return True
+    reads = [op for op in operations if op.f in _OBSERVERS]
+    if any(op.value is not None and op.value[1] is None for op in reads):
+        return True
+    # A plain cas from one pair to another would have a list where the key is.
+    swaps = [op for op in operations if op.f in ("cas", "txn")]
+    if any(isinstance(op.value[0], list | tuple) for op in swaps):
+        return False
+    if swaps:  # A plain one from the initial nil would have nil there.
+        return all(op.value[0] is not None for op in swaps)
+    return not reads
+
+
+def _may_carry_tuple(op: Operation) -> bool:
+    if op.key is not None:
+        return False
+    if op.value is None and op.f in _OBSERVERS:
+        return op.outcome != "ok" or is_pair(op.result)
+    if not is_pair(op.value):
+        return False
+    return op.f not in ("cas", "txn") or isinstance(op.value[1], list | tuple)
 
 
 def split_by_key(operations: list[Operation]) -> list[list[Operation]]:

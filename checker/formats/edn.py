@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     rf"""
     [^\s,;"\\#()\[\]{{}}] [^\s,;"()\[\]{{}}]*  # a keyword, a number or a symbol
     | [\n()\[\]{{}}]
-    | {_STRING.pattern}
+    | \#?{_STRING.pattern}                     # a string or a regular expression
     | ".*                                      # a string that goes on in the next chunk
     | ;[^\n]*
     | \#[{{_] | \#[^\s,;"()\[\]{{}}]*          # a set, a discard or a tag
@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "#{": "}"}
+_QUOTED = ('#"', "#'")  # Not EDN, but Clojure prints regular expressions and vars so.
 _CONSTANTS = {"nil": None, "true": True, "false": False}
 _SYMBOLIC = {"##Inf": float("inf"), "##-Inf": float("-inf"), "##NaN": float("nan")}
 _CHARACTERS = {"newline": "\n", "space": " ", "tab": "\t", "return": "\r"}
@@ -80,7 +81,7 @@ class _Parser:
                 if inner is None:
                     continue
                 value = _collection(opener, inner)
-            elif token[0] in ";#" and token not in _SYMBOLIC:
+            elif token[0] in ";#" and token not in _SYMBOLIC and token[:2] not in _QUOTED:
                 if token == "#_":
                     discards.append(len(stack))
                 continue
@@ -102,9 +103,9 @@ class _Parser:
         return None if is_history else []
 
     def _new_atom(self, token: str) -> Any:
-        if token[0] == '"':
+        if token[-1] == '"' and token[0] != "\\":
             self.line += token.count("\n")
-            return _string(token[1:-1])
+            return _string(token[1:-1]) if token[0] == '"' else token[2:-1]
         value = _atom(token)
         if len(self._atoms) < _REMEMBERED_ATOMS:
             self._atoms[token] = value

@@ -8,7 +8,7 @@ from typing import Any
 from raftlab.checker.formats.edn import read_edn
 from raftlab.checker.operation import BadHistory
 
-_OPERATION = re.compile(r"(?<!\S)(\d+|:nemesis)\s+:(invoke|ok|fail|info)\s+:?(\S+)\s+(\S.*)")
+_OPERATION = re.compile(r"(?<!\S)(\d{1,20}|:nemesis)\s+:(invoke|ok|fail|info)\s+:?(\S+)\s+(\S.*)")
 # A message that is no operation: a level, a logger's name, and then something other than a process.
 _CHATTER = re.compile(
     r"\b(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL)\b.{1,200}?\b[a-z][\w-]*+(?:\.[\w$-]++)++"

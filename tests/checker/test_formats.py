@@ -163,3 +163,8 @@ def test_edn_that_clojure_prints():
     text = r'[12N 1.5M 1/2 \a \space ##Inf #inst "x" #object[T 0x1f "y"] #_ #_ 1 2 "\ud83d\ude00"]'
     [(_, form)] = read_edn([text], unwrap=False)
     assert form == [12, 1.5, 0.5, "a", " ", float("inf"), "x", ["T", 31, "y"], "\U0001f600"]
+
+
+def test_regular_expressions_and_vars_in_an_exception_are_values():
+    [(_, form)] = read_edn([r"""{:re #"a\d\"" :var #'a/b :quote \"}"""])
+    assert form == {"re": r"a\d\"", "var": "#'a/b", "quote": '"'}
