@@ -44,10 +44,13 @@ def _with_background(machine: Machine, suspects: set[int]) -> list[int]:
     """The suspects' slice. While it stays short, it also gets what its swaps swapped from."""
 
     def members(chosen: set[int]) -> list[int]:
-        return [bisect_left(machine.calls, call) for call in machine.slice(chosen, Budget()).calls]
+        part = machine.slice(chosen, Budget(max_steps=_TOTAL_STEPS + len(machine.calls)))
+        return [bisect_left(machine.calls, call) for call in part.calls]
 
-    indices = members(suspects)
+    # Slicing a large core takes quadratic time, and the whole key is a violation too.
+    indices = list(range(len(machine.calls)))
     with suppress(Exhausted):
+        indices = members(suspects)
         while len(indices) < _LISTED:
             swaps = {i for i in indices if machine.actions[i][0] == SWAP}
             suspects = suspects | {i for i in swaps if machine.returns[i] != NEVER}

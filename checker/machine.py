@@ -41,7 +41,7 @@ class Conflict(NamedTuple):
     """Proof that no order is legal."""
 
     culprit: int
-    # Operations whose slice has no legal order either, where such are known.
+    # Operations whose slice has no legal order either. Without a reason, they are only a guess.
     suspects: Collection[int] = ()
     # What is wrong with the culprit. Only a conflict that needs no narrowing has one.
     reason: str | None = None

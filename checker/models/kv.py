@@ -10,6 +10,7 @@ from raftlab.checker.models.prefixes import Prefixes
 from raftlab.checker.models.register import Register, cas_pair
 from raftlab.checker.operation import BadHistory, Operation
 from raftlab.checker.shortcuts.appends import find_lost_text
+from raftlab.checker.shortcuts.spelling import decide_by_spelling
 from raftlab.checker.values import freeze, show
 
 _OLDER_WRITERS = 8
@@ -48,7 +49,9 @@ class Entry(Register):
         yield Prefixes(self) if self._appended else self, True
 
     def shortcut(self) -> Order | Conflict | None:
-        return find_lost_text(self) if self._appended else super().shortcut()
+        if not self._appended:
+            return super().shortcut()
+        return find_lost_text(self) or decide_by_spelling(self)
 
     def is_link(self, index: int) -> bool:
         return not self._appended and super().is_link(index)

@@ -6,6 +6,7 @@ good as a register. An append that no get shows is like a write that nothing rea
 
 from typing import Any
 
+from raftlab.checker.alphabet import Alphabet
 from raftlab.checker.machine import EXTEND, READ, SWAP, UNSEEN, WRITE, Action, Machine
 from raftlab.checker.models.register import Register
 from raftlab.checker.operation import NEVER
@@ -22,8 +23,8 @@ class _Chain(Register):
 def as_register(entry: Machine) -> tuple[Machine, bool] | None:
     """The register, and whether the cut was forced. Either way its orders are legal for `entry`.
 
-    The cut is forced if no piece starts another, none is appended twice, and every string that
-    matters was really seen.
+    The cut is forced if strings can be cut only one way, no piece is appended twice or also put,
+    and every string that matters was really seen.
     """
     appends: dict[str, list[int]] = {}
     heads: set[Any] = {entry.initial}
@@ -44,9 +45,9 @@ def as_register(entry: Machine) -> tuple[Machine, bool] | None:
     count = sum(map(len, appends.values()))
     if "" in appends or len(appends) < _LEAST_SHARE_DISTINCT * count:
         return None
-    pieces = sorted([*heads, *appends])
-    forced = certain and count == len(appends) and not any(map(str.startswith, pieces[1:], pieces))
     cutter = _Cutter(entry, heads, appends)
+    distinct = count == len(appends) and heads.isdisjoint(appends)
+    forced = certain and distinct and cutter.alphabet.is_unambiguous()
     endings, follows = cutter.cut_all(seen), cutter.follows
     actions: list[Action] = []
     for index, (kind, needs, gives) in enumerate(entry.actions):
@@ -67,13 +68,13 @@ class _Cutter:
     def __init__(self, entry: Machine, heads: set[str], appends: dict[str, list[int]]) -> None:
         self.follows: dict[int, Any] = {}
         self._calls, self._heads, self._appends = entry.calls, heads, appends
-        self._lengths = sorted(set(map(len, [*heads, *appends])))
+        self.alphabet = Alphabet(appends, heads)
 
     def cut_all(self, seen: dict[Any, int]) -> dict[str, Any]:
         endings: dict[str, Any] = {"": ""}
         starts = [""]  # In sorted order a string comes after its prefixes, which are already cut.
         for text in sorted([text for text in seen if type(text) is str]):
-            while not text.startswith(starts[-1]):
+            while starts[-1] and not self.alphabet.may_extend(starts[-1], text):
                 starts.pop()
             ending = self._cut(text, len(starts[-1]), endings[starts[-1]], seen[text])
             if ending is not _UNBUILDABLE:
@@ -84,20 +85,17 @@ class _Cutter:
     def _cut(self, text: str, at: int, ending: Any, seen_by: int) -> Any:
         appends, follows = self._appends, self.follows
         while at < len(text):
-            for length in self._lengths:
-                piece = text[at : at + length]
-                if at == 0 and piece in self._heads:
-                    ending = piece
-                    break
-                if piece in appends:
-                    twins = appends[piece]
-                    index = twins[0] if len(twins) == 1 else self._likeliest(twins, ending, seen_by)
-                    if follows.setdefault(index, ending) != ending:
-                        return _UNBUILDABLE
-                    ending = index
-                    break
-            else:
+            piece = self.alphabet.longest_at(text, at)
+            if piece is None:
                 return _UNBUILDABLE
+            if at == 0 and piece in self._heads:
+                ending = piece
+            else:
+                twins = appends[piece]
+                index = twins[0] if len(twins) == 1 else self._likeliest(twins, ending, seen_by)
+                if follows.setdefault(index, ending) != ending:
+                    return _UNBUILDABLE
+                ending = index
             at += len(piece)
         return ending
 

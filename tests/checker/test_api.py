@@ -1,7 +1,9 @@
+import io
 import itertools
 import os
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -96,6 +98,31 @@ def test_keys_are_judged_apart(as_tuples):
     assert check(keyed(1)).culprit.key == "a"
 
 
+def test_a_tuples_key_may_be_a_list():
+    a, b = ["t", 1], ["t", 2]
+    events = in_turn(("write", [a, 1]), ("write", [b, 2]), ("cas", [a, [1, 3]]), ("read", [a, 3]))
+    events[-2]["value"] = [a, None]
+    assert [op.key for op in check(events).order] == [a, b, a, a]
+
+
+def test_a_read_called_with_nil_takes_its_key_from_its_answer():
+    steps = ("write", ["a", 1]), ("cas", ["a", [1, 2]]), ("write", ["b", 5]), ("read", ["a", 2])
+    assert [op.key for op in check(in_turn(*steps)).order] == ["a", "a", "b", "a"]
+
+
+def test_a_cas_from_nil_to_a_pair_is_no_tuple():
+    assert check(in_turn(("cas", [None, [1, 2]]), ("write", [3, 4]))).verdict == "valid"
+
+
+def test_any_binary_stream_is_read_and_a_text_stream_is_refused():
+    with tempfile.NamedTemporaryFile() as stream:
+        stream.write(b"0 :invoke :read nil\n0 :ok :read 1\n")
+        stream.seek(0)
+        assert check(stream).verdict == "invalid"
+    with pytest.raises(BadHistory, match="must be binary"):
+        check(io.StringIO("0 :invoke :read nil"))
+
+
 def test_equal_times_overlap():
     def history(read_call):
         write = {"f": "write", "value": 1, "call": 0, "return": 5}
@@ -123,6 +150,12 @@ def test_a_stale_read_is_shown_with_the_write_that_it_saw_and_the_one_that_it_mi
     result = check(in_turn(*noise, ("write", 1), ("read", 1), ("write", 2), ("read", 1), *noise))
     assert [op.line for op in result.excerpt] == [201, 205, 207]
     assert "process 103 read -> 1 (lines 207-208) is impossible" in result.message
+
+
+def test_a_get_that_misses_one_of_several_equal_appends_is_told_so():
+    result = check(in_turn(("append", "a"), ("append", "a"), ("get", "a")))
+    assert 'it holds "a" less often than that had been appended' in result.message
+    assert [op.line for op in result.core] == [3, 5]
 
 
 def test_a_read_of_a_failed_write_is_shown_with_it():

@@ -19,7 +19,7 @@ WORKLOADS = {
     "unique values": Workload(3000, 50, values=None),
     "appends": Workload(1000, 20, ("append", "get"), values=None),
     "appends and puts": Workload(3000, 20, ("append", "append", "get", "put"), values=None),
-    "repeated appends": Workload(1000, 10, ("append", "get")),
+    "repeated appends": Workload(3000, 20, ("append", "get")),
 }
 STEPS = 300_000
 
@@ -38,3 +38,16 @@ def test_lagging_reads_are_caught(name):
     assert result.verdict == "invalid"
     assert len(result.core) <= 5
     assert check(result.excerpt, result.model).verdict == "invalid"
+
+
+@pytest.mark.parametrize(("times", "told"), [(0, 'lacks "{}"'), (2, 'holds "{}" more often')])
+def test_an_append_lost_or_repeated_is_named_though_pieces_start_one_another(times, told):
+    events = list(generate(replace(WORKLOADS["appends"], operations=2000), seed=1))
+    for event in events:
+        event["value"] = event["value"] and "," + event["value"].strip().replace(" ", ",")
+    piece = next(e["value"] for e in events[3000:] if (e["type"], e["f"]) == ("ok", "append"))
+    for event in events:
+        if event["f"] == "get" and event["value"]:
+            event["value"] = event["value"].replace(piece, piece * times)
+    result = check(events, max_steps=10_000)
+    assert told.format(piece) in result.message

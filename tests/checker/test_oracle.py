@@ -25,10 +25,11 @@ from raftlab.checker.shortcuts.bounds import find_out_of_bounds
 from raftlab.checker.shortcuts.growth import decide_growing_set
 from raftlab.checker.shortcuts.locks import find_surplus
 from raftlab.checker.shortcuts.sources import find_unexplained
+from raftlab.checker.shortcuts.spelling import decide_by_spelling
 from raftlab.checker.shortcuts.zones import decide_by_zones
 
 from .oracle import INITIAL, events_of, is_legal_order, is_linearizable, random_history
-from .writing import machine_of
+from .writing import event, machine_of
 
 COUNT = int(os.environ.get("ORACLE_HISTORIES", 700))
 UNLIMITED = 10**6
@@ -155,3 +156,42 @@ def test_appends_keep_their_verdict_when_recast():
             cuts[forced] += 1
             assert has_order(register) == valid or (valid and not forced), events
     assert min(cuts[True], cuts[False]) >= 10
+
+
+def appends_and_gets(rng, pieces):
+    """Clients of a store that now and then loses an append, repeats one or answers late."""
+    events, versions, waiting = [], [""], {}
+    for _ in range(rng.randint(8, 28)):
+        process = rng.randrange(3)
+        if process not in waiting:
+            piece = rng.choice(pieces) if rng.random() < 0.6 else None
+            events.append(event(process, "invoke", "append" if piece else "get", piece))
+            waiting[process] = events[-1], False
+            continue
+        call, performed = waiting.pop(process)
+        if performed:
+            events.append({**call, "type": "info" if rng.random() < 0.2 else "ok"})
+        elif call["f"] == "append":
+            versions.append(versions[-1] + call["value"] * rng.choices([0, 1, 2], [1, 8, 1])[0])
+            waiting[process] = call, True
+        else:
+            text = rng.choice(versions) if rng.random() < 0.1 else versions[-1]
+            waiting[process] = {**call, "value": text}, True
+    return events
+
+
+@pytest.mark.parametrize("pieces", ["ab", "abcdef", [",1", ",12", ",123", ",2"]])
+def test_spelling_decides_every_history_of_appends_and_gets(pieces):
+    rng, verdicts = random.Random(0), Counter()
+    for _ in range(COUNT):
+        events = appends_and_gets(rng, pieces)
+        machine, valid = machine_of("kv", events), is_linearizable("kv", events)
+        verdict = decide_by_spelling(machine)
+        verdicts[valid] += 1
+        assert bool(check(events, "kv")) == valid, events
+        if valid:
+            assert explains("kv", events, machine, verdict), events
+        else:
+            assert isinstance(verdict, Conflict), events
+            assert not is_linearizable("kv", events_of(events, check(events).excerpt)), events
+    assert min(verdicts[True], verdicts[False]) > COUNT / 20
