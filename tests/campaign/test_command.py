@@ -52,7 +52,8 @@ def test_only_the_faults_asked_for_happen(cli, tmp_path, kind):
     code, run = results(cli, "--seed", 1, "--runs", 3, "--jobs", 1, "--nemesis", kind, "--nodes", 3)
     assert (code, list(run["faults"])) == (0, [kind])
     events = map(json.loads, (tmp_path / "store/latest/history.jsonl").read_text().splitlines())
-    assert {e["f"].split("-", 1)[1] for e in events if e["process"] == "nemesis"} == {kind}
+    noted = {e["f"] for e in events if e["process"] == "nemesis"} - {"heal"}
+    assert {f.split("-", 1)[1] for f in noted} == {kind}
 
 
 def test_a_seed_gives_the_same_trace_in_any_process(tmp_path):
