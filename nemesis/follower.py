@@ -67,7 +67,9 @@ class Follower:
             return False
         simulator = simulator_for(self.plan, self.world)
         attack = Attack(judge, simulator)
-        part = (recorded.nodes, recorded.cut) if self._may_heal_only(set(recorded.nodes)) else ()
+        present = {*self.world.actors, *recorded.nodes}
+        cut = [link for link in recorded.cut if present.issuperset(link)]
+        part = (recorded.nodes, cut) if self._may_heal_only(set(recorded.nodes)) else ()
         attack.begin_healing(healing.recover(attack, *part))
         simulator.run()
         return True

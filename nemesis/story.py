@@ -133,16 +133,17 @@ class _Narrator:
 
     def _losses(self, group: Sequence[Scene]) -> Iterator[str]:
         """A message can have been missed only by one who still has a part to play."""
-        lost = sorted(
-            {
-                (id[2], id[1])
-                for scene in group
-                for id in scene.sent
-                if id not in self._arriving and self._last_scene.get(id[1], -1) > scene.index
-            }
-        )
-        for kind, pairs in groupby(lost, key=lambda pair: pair[0]):
-            yield f"Its {kind} never reaches {listed([name for _, name in pairs], 'or')}."
+        sent = [id for scene in group for id in scene.sent]
+        arrive = {(id[2], id[1]) for id in sent if id in self._arriving}
+        lost = {
+            (id[2], id[1])
+            for id in sent
+            if id not in self._arriving and self._last_scene.get(id[1], -1) > group[-1].index
+        }
+        for kind, pairs in groupby(sorted(lost), key=lambda pair: pair[0]):
+            names = [name for _, name in pairs]
+            which = "One" if any((kind, name) in arrive for name in names) else "Its"
+            yield f"{which} {kind} never reaches {listed(names, 'or')}."
 
 
 def _summary(scenes: Sequence[Scene]) -> str:
@@ -156,6 +157,6 @@ def _summary(scenes: Sequence[Scene]) -> str:
     kinds = Counter(s.step.kind for s in scenes if isinstance(s.step, steps.Deliver))
     text = f"For {waited} and {len(scenes) - 1:,} steps all is scheduled fairly, in vain."
     for title, counts in (("events", events), ("messages", kinds)):
-        if common := counts.most_common(RECURRING_SHOWN):
+        if common := [each for each in counts.most_common(RECURRING_SHOWN) if each[1] > 1]:
             text += f" Commonest {title}: {'; '.join(f'{k} ({n:,} times)' for k, n in common)}."
     return text

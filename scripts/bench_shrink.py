@@ -12,7 +12,7 @@ from functools import partial
 import attrs
 from msgspec.structs import replace
 
-from raftlab.cli.shrink import CAMPAIGN_SECONDS, DEFAULT_SECONDS
+from raftlab.cli.shrink import DEFAULT_SECONDS
 from raftlab.nemesis import executors, protocols
 from raftlab.nemesis.campaign import campaign
 from raftlab.nemesis.loose import follow, stall_of
@@ -64,11 +64,11 @@ def measure(run: Run, budget_seconds: float) -> Row:
     return Row(f"| {' | '.join(map(str, cells))} |", None if stall else len(short.steps))
 
 
-def simulated(seed: int, hunt_seconds: float, bug: str) -> Row:
+def simulated(seed: int, hunt_seconds: float, budget_seconds: float, bug: str) -> Row:
     run = campaign(Choices(bug=bug), range(seed, seed + 10**6), hunt_seconds).run
     if run.violation is None:
         return Row(f"| `{bug}` | not found in {hunt_seconds:g} s | | | | | | |", math.inf)
-    return measure(run, CAMPAIGN_SECONDS)
+    return measure(run, budget_seconds)
 
 
 def real(seed: int, hunt_seconds: float) -> str:
@@ -85,16 +85,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=executors.cores())
-    parser.add_argument("--hunt", type=float, default=5, help="seconds to find each bug")
+    parser.add_argument("--hunt", type=float, default=8, help="seconds to find each bug")
+    parser.add_argument("--budget", type=float, default=8, help="seconds to shrink each")
     parser.add_argument("--only", choices=("sim", "tcp"))
     options = parser.parse_args()
     if options.only != "tcp":
-        print(
-            f"Simulated failures, with a campaign's budget of {CAMPAIGN_SECONDS:g} s:\n\n{HEADER}"
-        )
+        print(f"Simulated failures, with a budget of {options.budget:g} s:\n\n{HEADER}")
         sizes = []
         with executors.on_cores(options.jobs) as (executor, _):
-            job = partial(simulated, options.seed, options.hunt)
+            job = partial(simulated, options.seed, options.hunt, options.budget)
             for row in (executor.map if executor else map)(job, protocols.find("raft").bugs):
                 print(row.text, flush=True)
                 sizes += [] if row.safety_steps is None else [row.safety_steps]
@@ -102,7 +101,7 @@ def main() -> None:
         print("A bug that was not found counts as one that did not shrink.\n")
     if options.only != "sim":
         print(f"A failure on TCP, with the default budget of {DEFAULT_SECONDS:g} s:\n", flush=True)
-        print(real(options.seed, 12 * options.hunt))
+        print(real(options.seed, 7 * options.hunt))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from raftlab.nemesis.shrink.hunting import hunt
 from raftlab.nemesis.shrink.names import keep_founders
 from raftlab.nemesis.shrink.options import alternatives
 from raftlab.nemesis.shrink.rehearsal import STRICTLY, Fill, Manner
+from raftlab.nemesis.shrink.retelling import retell
 from raftlab.nemesis.shrink.trials import Trials
 from raftlab.node.client import Invoke
 from raftlab.transport import steps
@@ -17,7 +18,9 @@ from raftlab.transport.world import is_client
 PARTS = 32  # a coarse pass cuts no less than this fraction of a draft
 SHORTEST_TAIL = 50
 LONG_MOVES = 600  # beyond this, a trial for each step or option costs more than it brings
-HUNTING_EFFORT = 60  # as much work as so many trials of the long draft
+HUGE_MOVES = 4000
+# As much work as so many trials of the long draft.
+RETELLING_EFFORT, HUNTING_EFFORT = 10, 60
 MOST_CLUSTERS_TRIED = 25  # of each size
 WORTHWHILE_SHARE = 0.85  # coarse passes repeat while they leave less than this
 FILLING = Manner(Fill.ON_DEMAND, reach=100, borrows=True)
@@ -32,9 +35,12 @@ PLAIN_VALUES = {
 def cut_coarsely(trials: Trials, draft: Draft) -> Draft:
     if draft.heal or trials.broken == "linearizable":
         draft = _cut_end(trials, draft)
+    hunt_above = HUGE_MOVES  # cuts stay closer to what happened, so they get the first round
     while True:
         before = len(draft)
-        draft = _cut_by_hunting(trials, _cut_beginning(trials, draft))
+        draft = _cut_by_retelling(trials, _cut_beginning(trials, draft))
+        if len(draft) > hunt_above:
+            draft = _cut_by_hunting(trials, draft)
         for group_of in (_client, _timer, _kind):
             draft = _cut_groups(trials, draft, group_of, STRICTLY)
         draft = simplify(trials, _cut_founders(trials, draft))
@@ -45,6 +51,7 @@ def cut_coarsely(trials: Trials, draft: Draft) -> Draft:
         draft = _cut_groups(trials, draft, _operation, FILLING)
         if len(draft) >= WORTHWHILE_SHARE * before:
             return cut_leaves(trials, draft)
+        hunt_above = LONG_MOVES
 
 
 def cut_finely(trials: Trials, draft: Draft) -> Draft:
@@ -129,6 +136,14 @@ def _cut_beginning(trials: Trials, draft: Draft) -> Draft:
                 if shorter is not draft:
                     return shorter
         tail = tail * 3 // 2
+    return draft
+
+
+def _cut_by_retelling(trials: Trials, draft: Draft) -> Draft:
+    began = trials.work
+    while len(draft) > LONG_MOVES and trials.work - began < RETELLING_EFFORT * len(draft):
+        trials.work += len(draft) // 20  # for looking through its causes
+        draft = trials.shorter(draft, retell(draft, trials.random))
     return draft
 
 

@@ -18,19 +18,19 @@ USUAL_NODES = 3
 
 
 def hunt(trials: Trials, draft: Draft) -> Draft | None:
-    """One run."""
+    """Simulates one run, and gives it if it breaks the same property."""
     trials.begin_trial()
-    run = simulate(_smaller_plan(draft, trials.random), recorded=False)
+    run = simulate(_smaller_plan(draft.plan, trials.random), recorded=False)
     trials.work += 2 * len(run.steps)  # drawing a step costs as much as taking it
     if not (trials.is_same(run.violation) and run.shows_in_replay):
         return None
     return trials.attempt(draft_of(run))
 
 
-def _smaller_plan(draft: Draft, random: Random) -> Plan:
-    plan, protocol = draft.plan, draft.plan.find_protocol()
-    sizes = [size for size in draft.smaller_sizes() if size >= USUAL_NODES][:1]
-    nodes = random.choice((plan.nodes, *sizes, *sizes))
+def _smaller_plan(plan: Plan, random: Random) -> Plan:
+    protocol = plan.find_protocol()
+    usual = min((size for size in protocol.sizes if size >= USUAL_NODES), default=plan.nodes)
+    nodes = random.choice((plan.nodes, usual, usual))
     concurrency = min(plan.concurrency, random.choice((2, 4, 6)))
     plan = replace(
         plan,

@@ -21,6 +21,7 @@ from raftlab.transport.errors import BadInput
 DEFAULT_SECONDS = 45.0
 CAMPAIGN_SECONDS = 3.0
 MOST_LINES_SHOWN = 120
+ENDING_LINES = 15  # of a story that is longer
 
 
 @attrs.frozen
@@ -39,8 +40,9 @@ class Shrunk:
         say(f"Shrunk from {self.steps_before:,} steps to {len(self.run.steps):,} ({how}):\n")
         lines = tell(self.run)
         if len(lines) > MOST_LINES_SHOWN:
-            say(f"     The last {MOST_LINES_SHOWN} lines of {len(lines):,}:")
-        say("\n".join(map(str, lines[-MOST_LINES_SHOWN:])))
+            say(f"     The last {ENDING_LINES} lines of {len(lines):,}:")
+            lines = lines[-ENDING_LINES:]
+        say("\n".join(map(str, lines)))
         say()
         say_verdict(self.run.verdict, self.run.violation)
         if self.run.violation and self.run.violation.property == "linearizable":
