@@ -71,7 +71,7 @@ class Attack:
             if fault.evidence:
                 self.judge.subscribe(fault.evidence, partial(self._count, kind))
             trigger = self.random.choice(
-                (shared, shared, self._draw_trigger(), None, *fault.triggers * 5)
+                (shared, shared, self._draw_trigger(), None, *fault.triggers)
             )
             self.faults.spawn(self._strike(fault, trigger))
 

@@ -39,8 +39,7 @@ class Clients:
             # A process that only reads stays with a deposed leader while the writers move on.
             reads = random.choice((0.0, 0.3, 0.5, 1.0, 1.0) if process else (0.1, 0.4))
             self.scripts.spawn(self._work(clients[process % len(clients)], reads, think_us))
-        if plan.mode == "tcp":  # real runs are too few to wait for luck
-            self.attack.judge.subscribe("elected", partial(self._on_elected, self.scripts))
+        self.attack.judge.subscribe("elected", partial(self._on_elected, self.scripts))
 
     def _on_elected(self, scripts: Scripts, leader: str, *details: object) -> None:
         if self.attack.survey.former_leader not in (None, leader):

@@ -31,7 +31,7 @@ class Fault:
     least_nodes: int = 1
     weight: float = 1.0  # how readily a run switches it on
     frequency: float = 1.0  # of its episodes, against those of other kinds
-    triggers: tuple[str, ...] = ()  # those of the protocol's that suit it best
+    triggers: tuple[str, ...] = ()  # those that suit it best, drawn against four general choices
     evidence: str | None = None  # the observation that shows it took effect, if the lab cannot
 
 

@@ -3,6 +3,8 @@
 from random import Random
 from typing import Any, NamedTuple
 
+import attrs
+
 from raftlab.checker.invariants import PROPERTIES, RaftAuditor
 from raftlab.nemesis.faults import FAULTS
 from raftlab.nemesis.protocol import Options, Protocol
@@ -67,12 +69,15 @@ PROTOCOL = Protocol(
     majority_recovers=_majority_recovers,
     faults={
         **FAULTS,
+        # A leader that stalls with answers on their way wakes to news that is no longer true.
+        "pause": attrs.evolve(FAULTS["pause"], triggers=("confirming",) * 3),
+        "delay": attrs.evolve(FAULTS["delay"], triggers=("confirming",)),
         "membership": Fault(
             faults.membership,
             weight=1.2,
             frequency=3,
             evidence="reconfiguring",
-            triggers=("elected",),
+            triggers=("elected",) * 5,
         ),
         "transfer": Fault(faults.transfer, least_nodes=2, evidence="handing-over"),
     },
