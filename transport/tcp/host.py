@@ -182,9 +182,7 @@ class Host:
                 self._recorder.record(kind, details, node.now, effects)
         if effects.sends or effects.timers or effects.observations or effects.disk:
             self._keep(effects)
-        elif not self._recorder:
-            return
-        node.effects = Effects()
+            node.effects = Effects()
 
     def _keep(self, effects: Effects) -> None:
         """Act on what later inputs of the batch depend on. The rest waits for the recorder."""

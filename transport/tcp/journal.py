@@ -21,8 +21,11 @@ from raftlab.transport.simdisk import Failure
 from raftlab.transport.tcp import seam
 from raftlab.transport.tcp.tasks import first_in
 
+_NO_EFFECTS = Effects()
+_NO_EFFECTS_DIGEST = digest(_NO_EFFECTS)
 
-class Record(msgspec.Struct, tag=str.lower, array_like=True):
+
+class Record(msgspec.Struct, tag=str.lower, array_like=True, gc=False):
     pass
 
 
@@ -92,9 +95,14 @@ class JournalFile:
 
     def __init__(self, path: Path) -> None:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        self._waiting = b""
+
+    def add_with_next(self, record: Record) -> None:
+        """For a record that means nothing until another follows. It saves a system call."""
+        self._waiting += encode(record)
 
     def add(self, record: Record) -> None:
-        data = encode(record)
+        data, self._waiting = self._waiting + encode(record), b""
         while data:
             data = data[os.write(self._descriptor, data) :]
 
@@ -160,7 +168,7 @@ class Journalist:
         self._clock, self._sink = clock, sink
         self._batch: Batch | None = None
         self._observed: list[list[Observation]] = []
-        self._last_effects = Effects()
+        self._last_effects = _NO_EFFECTS
         self._has_started = False
         self._entries: dict[str, Callable[..., AnyInput]] = {
             seam.START: lambda records, parts: Started(0, life, seed),
@@ -177,19 +185,30 @@ class Journalist:
         if batch is None:
             time_us = self._clock.last_read_us
             batch = self._batch = Batch(time_us, now_us - time_us)
-        batch.ended = kind is seam.BATCH_END
+        # Most inputs have no effects, and the host goes on using such an empty object.
+        if not (effects.sends or effects.timers or effects.observations or effects.disk):
+            effects = _NO_EFFECTS
         for observation in effects.observations:
             if observation[0] == HALTED:
                 batch.final = True
-        if batch.ended and batch.inputs:
-            # The simulator takes an input and the end of its batch as one step.
-            effects = _joined(self._last_effects, effects)
-            self._observed[-1] = effects.observations
-        else:
-            batch.inputs.append(self._entries[kind](*details))
-            self._observed.append(effects.observations)
+        if kind is seam.BATCH_END:
+            batch.ended = True
+            if batch.inputs:
+                self._join_last(batch, effects)
+                return
+        entry = self._entries[kind](*details)
+        batch.inputs.append(entry)
+        self._observed.append(effects.observations)
         self._last_effects = effects
-        batch.inputs[-1].digest = digest(effects)
+        entry.digest = _NO_EFFECTS_DIGEST if effects is _NO_EFFECTS else digest(effects)
+
+    def _join_last(self, batch: Batch, effects: Effects) -> None:
+        """The simulator takes an input and the end of its batch as one step."""
+        if effects is not _NO_EFFECTS:
+            if self._last_effects is not _NO_EFFECTS:
+                effects = _joined(self._last_effects, effects)
+            self._observed[-1] = effects.observations
+            batch.inputs[-1].digest = digest(effects)
 
     def flush(self) -> None:
         batch, observed, self._batch, self._observed = self._batch, self._observed, None, []

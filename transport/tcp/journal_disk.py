@@ -98,7 +98,7 @@ class JournalledStorage(Storage):
         trouble = self.trouble
         self._group = group = Group(len(requests), trouble.delay_us, trouble.failure)
         self.files.failure, trouble.failure = group.failure, None
-        self.files.journal.add(group)
+        self.files.journal.add_with_next(group)
         if group.delay_us:
             time.sleep(self._clock.wall_seconds(group.delay_us))
         try:
