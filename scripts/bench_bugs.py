@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from store_bench.rig import describe_machine, print_table
+from benching import describe_machine, print_table
 
 from raftlab.nemesis.protocols import find
 
@@ -59,7 +59,8 @@ def main() -> None:
             f"{max(seconds):.1f}",
         )
         rows.append([f"`{bug}`", oracles, f"{len(found)} of {len(runs)}", *figures])
-        kept.update({bug: [run["seed"], run["violation"]["property"]] for run in found})
+        if found:
+            kept[bug] = [found[-1]["seed"], found[-1]["violation"]["property"]]
     print_table(["bug", "oracle", "found", "median runs", "median s", "slowest s"], rows)
     print(f"Median over the bugs: {median(medians):.2f} s")
     if arguments.keep:

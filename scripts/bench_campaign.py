@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 
-from store_bench.rig import describe_machine, print_table
+from benching import describe_machine, print_table
 
 
 def measure(jobs: int, seconds: float) -> list[str]:

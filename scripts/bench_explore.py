@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from store_bench.rig import describe_machine, print_table
+from benching import describe_machine, print_table
 
 from raftlab.nemesis.explore.origin import from_scenario
 from raftlab.nemesis.explore.search import Limits, Search

@@ -15,7 +15,8 @@ from statistics import median
 
 import psutil
 import trio
-from store_bench.rig import KEYS, VALUE, describe_machine, key_of, print_table, scratch_folder
+from benching import describe_machine, print_table, scratch_folder
+from store_bench.rig import KEYS, VALUE, key_of
 
 from raftlab.nemesis.protocols.raft import PROTOCOL
 from raftlab.nemesis.tcp.realtime import as_listener, listen

@@ -11,8 +11,9 @@ import signal
 import sys
 
 import trio
+from benching import describe_machine
 from store_bench import faults, scale, speed
-from store_bench.rig import WrongData, describe_machine
+from store_bench.rig import WrongData
 
 PARTS = {
     "speed": lambda options: speed.against_etcd(options.seconds, options.repeats),

@@ -10,8 +10,10 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from benching import scratch_folder
+
 from raftlab.nemesis.cluster.layout import free_address
-from store_bench.rig import VALUE, WrongData, key_of, scratch_folder
+from store_bench.rig import VALUE, WrongData, key_of
 
 
 class Etcd:

@@ -9,12 +9,13 @@ from statistics import median
 from typing import Any
 
 import trio
+from benching import print_table
 
 import raftlab
 from raftlab.client import Store
 from raftlab.transport.tcp.caller import CallFailed, DidNotHappen
 from raftlab.transport.tcp.tasks import background
-from store_bench.rig import VALUE, WrongData, key_of, print_table, three_nodes
+from store_bench.rig import VALUE, WrongData, key_of, three_nodes
 
 WRITERS = 32
 TOKENS_PER_KEY = 200

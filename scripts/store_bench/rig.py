@@ -1,15 +1,13 @@
-"""What the parts share: a throw-away cluster, a load of puts, and tables."""
+"""What the parts share: a throw-away cluster, and a load of puts."""
 
-import os
-import platform
-import tempfile
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import psutil
 import trio
+from benching import scratch_folder
 
 import raftlab
 from raftlab.client import Store
@@ -27,12 +25,6 @@ class WrongData(Exception):
 
 def key_of(number: int) -> str:
     return f"key-{number:012d}"
-
-
-def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    # Not in /tmp, which is often in memory, where a sync costs nothing.
-    Path("store").mkdir(exist_ok=True)
-    return tempfile.TemporaryDirectory(prefix="bench-", dir="store")
 
 
 @asynccontextmanager
@@ -81,16 +73,3 @@ class Puts:
             await self.store.put(key_of(self.started % self.keys), VALUE)
             self.longest_seconds = max(self.longest_seconds, time.perf_counter() - began)
             self.done += 1
-
-
-def print_table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (heads, ["---"] * len(heads), *rows):
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-
-
-def describe_machine() -> str:
-    return (
-        f"{os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB, "
-        f"{platform.system()} {platform.machine()}, Python {platform.python_version()}, "
-        f"load average {os.getloadavg()[0]:.1f} at the start"
-    )

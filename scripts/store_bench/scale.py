@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 import trio
+from benching import print_table
 
 from raftlab.nemesis.cluster.admin import transfer_leadership
 from raftlab.nemesis.cluster.local import LocalCluster
@@ -14,7 +15,6 @@ from store_bench.rig import (
     Puts,
     WrongData,
     key_of,
-    print_table,
     processes,
     statuses,
     term_of,

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from statistics import median
 
 import trio
+from benching import print_table
 
 from raftlab.client import Store
 from store_bench.etcd import three_etcds
-from store_bench.rig import KEYS, VALUE, Puts, WrongData, key_of, print_table, three_nodes
+from store_bench.rig import KEYS, VALUE, Puts, WrongData, key_of, three_nodes
 
 HEADS = ("operation", "outstanding", "raftlab /s", "etcd /s", "ratio")
 HEADS_OF_LATENCY = ("raftlab p99 ms", "etcd p99 ms")
