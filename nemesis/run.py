@@ -61,6 +61,11 @@ def _hash(value: object) -> str:
     return sha256(msgspec.json.encode(value)).hexdigest()[:16]
 
 
+def hash_of_lines(lines: bytes) -> str:
+    """The hash of the list that was written as these lines of JSON."""
+    return _hash([msgspec.Raw(line) for line in lines.splitlines()])
+
+
 def stage(plan: Plan, recorded: bool = True) -> tuple[Judge, World]:
     """An empty world and its judge. Digests and logs take time, and only a kept run needs them."""
     judge = Judge(plan)

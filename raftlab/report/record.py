@@ -16,6 +16,7 @@ from raftlab.nemesis.folders import FORMAT_VERSION, HISTORY, RESULTS
 from raftlab.nemesis.judge import Verdict
 from raftlab.nemesis.plan import Plan
 from raftlab.nemesis.protocol import Protocol
+from raftlab.nemesis.run import hash_of_lines
 from raftlab.transport.errors import BadInput, choose
 
 CHECK_SECONDS = 60.0
@@ -27,6 +28,7 @@ class Results(msgspec.Struct, kw_only=True):
     violation: Violation | None
     plan: Plan
     steps: int = 0
+    history_hash: str
     shows_in_replay: bool = True
     doubt: str | None = None
     # Of a campaign
@@ -68,10 +70,17 @@ def read_record(folder: Path) -> Record:
         raise BadInput(f"{path} has format {results.format}; this raftlab reads {FORMAT_VERSION}")
     protocol = results.plan.find_protocol()
     try:
-        return Record(folder, results, protocol, _read_history(folder / HISTORY, results, protocol))
+        history = _read_history(folder / HISTORY, results, protocol)
     except BadHistory as error:
         error.file = str(folder / HISTORY)
         raise BadInput(str(error)) from None
+    if hash_of_lines((folder / HISTORY).read_bytes()) != results.history_hash:
+        raise foreign(folder / HISTORY)
+    return Record(folder, results, protocol, history)
+
+
+def foreign(path: Path) -> BadInput:
+    return BadInput(f"{path} is not of the run in {RESULTS}; one of them was edited or replaced")
 
 
 def _read_history(path: Path, results: Results, protocol: Protocol) -> Result:

@@ -13,7 +13,7 @@ from raftlab.report.clash import clash_bars
 from raftlab.report.film import empty_film, shoot
 from raftlab.report.history import history_columns
 from raftlab.report.page import StoryLine, Take
-from raftlab.report.record import Record
+from raftlab.report.record import Record, foreign
 from raftlab.transport.errors import BadInput
 
 WINDOW_STEPS = 500
@@ -28,6 +28,8 @@ def take_of(record: Record, name: str, from_step: int | None = None) -> Take:
     if record.protocol.replayable and path.is_file():
         reach = from_step or (FARTHEST_STEP if results.violation else 0)
         schedule = read_schedule(path, reach + WINDOW_STEPS)
+        if schedule.plan != results.plan:
+            raise foreign(path)
         total = schedule.recorded_steps or 0
         name = f"{name}, {total:,} steps"
         window = _window(record, schedule, from_step)

@@ -199,7 +199,7 @@ def test_a_history_needs_no_useful_times(visit, raftlab, tmp_path, time):
 def test_a_run_that_no_longer_replays_keeps_its_verdict(visit, raftlab, double_election, tmp_path):
     folder = shutil.copytree(double_election, tmp_path / "run")
     schedule = folder / "schedule.jsonl"
-    schedule.write_text(schedule.read_text().replace('"lost-vote"', "null"))
+    schedule.write_text(schedule.read_text().replace('"digest":', '"digest":1', 1))
     assert raftlab("report", folder, "--no-open") == 0
     page = visit(folder / "report.html")
     expect(page.locator("#verdict")).to_contain_text("invalid")

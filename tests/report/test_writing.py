@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from raftlab import campaign, save
 from raftlab.checker.api import check
 from raftlab.checker.operation import Event
 from raftlab.report.faults import fault_spans
@@ -43,6 +44,15 @@ def test_a_damaged_folder_gets_one_line(
     assert raftlab("report", folder, "--no-open") == 254
     [line] = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize("file", ["results.json", "history.jsonl", "schedule.jsonl"])
+def test_a_file_of_another_run_is_refused(raftlab, double_election, tmp_path, capsys, file):
+    folder = shutil.copytree(double_election, tmp_path / "run")
+    shutil.copy(save(campaign(runs=1, time_limit=0.1).run, tmp_path) / file, folder)
+    capsys.readouterr()
+    assert raftlab("report", folder, "--no-open") == 254
+    assert "edited or replaced" in capsys.readouterr().err
 
 
 def test_a_step_past_the_end_is_refused(raftlab, double_election, capsys):
