@@ -83,8 +83,8 @@ class Choices:
         for name, most in (("nodes", MAX_NODES), ("concurrency", MAX_CONCURRENCY)):
             if getattr(self, name) is not None and not 1 <= getattr(self, name) <= most:
                 raise BadInput(f"--{name} must be from 1 to {most}")
-        if self.time_limit is not None and not 0 < self.time_limit <= 3600:
-            raise BadInput("--time-limit must be above 0 and at most 3600 seconds")
+        if self.time_limit is not None and not 1e-6 <= self.time_limit <= 3600:
+            raise BadInput("--time-limit must be from 0.000001 to 3600 seconds")
         self._refuse_impossible_faults(protocol)
         if self.options:
             self._refuse_bad_options(protocol)

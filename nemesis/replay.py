@@ -2,8 +2,6 @@
 
 from copy import copy
 
-import msgspec
-
 from raftlab.nemesis.run import Run, stage
 from raftlab.nemesis.schedule import Schedule, code_version
 from raftlab.nemesis.watchdog import watchdog
@@ -22,10 +20,14 @@ def replay(schedule: Schedule) -> Run:
     with watchdog(world):
         for index, step in enumerate(schedule.steps):
             retake(world, schedule, index, copy(step))
+    demand_whole(schedule)
+    return Run(judge, world, judge.conclude())
+
+
+def demand_whole(schedule: Schedule) -> None:
     found, announced = len(schedule.steps), schedule.recorded_steps
     if announced not in (None, found):
         raise Diverged(f"the schedule is cut off or edited: it ends at step {found} of {announced}")
-    return Run(judge, world, judge.conclude())
 
 
 def retake(world: World, schedule: Schedule, index: int, step: Step) -> None:
@@ -39,9 +41,9 @@ def retake(world: World, schedule: Schedule, index: int, step: Step) -> None:
 
 
 def _refusal(schedule: Schedule, number: int, problem: str) -> Diverged:
-    step = msgspec.json.encode(schedule.steps[number - 1]).decode()[:200]
+    step = schedule.steps[number - 1].excerpt()
     if schedule.code and schedule.code != code_version(schedule.plan.find_protocol()):
-        cause = "the code has changed since the run, so try --loose"
+        cause = "the code has changed since the run, so try `raftlab replay --loose`"
     else:
         cause = "the schedule was edited, or is of another run"
     return Diverged(f"step {number} {step} {problem}; {cause}")

@@ -11,12 +11,10 @@ from raftlab.nemesis.plan import Choices
 from raftlab.nemesis.protocol import Protocol
 from raftlab.nemesis.run import Run
 from raftlab.nemesis.schedule import Schedule
-from raftlab.nemesis.shrink import shrink
+from raftlab.nemesis.shrink import CAMPAIGN_SECONDS, shrink
 from raftlab.nemesis.story import tell
 from raftlab.report.folder import keep
 from raftlab.transport.errors import BadInput
-
-SHRINK_SECONDS = 3.0
 
 
 class Chosen(TypedDict, total=False):
@@ -54,7 +52,7 @@ def campaign(
         return campaigns.campaign(choices, seeds, budget_seconds, executor, jobs)
 
 
-def shrunk(run: Run, budget_seconds: float = SHRINK_SECONDS) -> Run:
+def shrunk(run: Run, budget_seconds: float = CAMPAIGN_SECONDS) -> Run:
     """The run cut down while the same property breaks; itself, if its steps show no violation."""
     if run.violation is None or not run.shows_in_replay:
         return run

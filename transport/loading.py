@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from zlib import crc32
 
+from raftlab.transport import blame
 from raftlab.transport.errors import BadInput, choose
 
 
@@ -48,5 +49,5 @@ def _module(path: Path) -> ModuleType:
             f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
         ]
         place = f"{path}, line {lines[-1]}" if lines else path
-        raise BadInput(f"{place} does not load: {type(error).__name__}: {error}") from error
+        raise BadInput(f"{place} does not load: {blame.summary(error)}") from error
     return module

@@ -27,6 +27,10 @@ class Step(
     time: int  # microseconds since the run began
     actor: str
 
+    def excerpt(self) -> str:
+        """How its line in the schedule begins, for complaints."""
+        return msgspec.json.encode(self).decode()[:200]
+
 
 class Start(Step):
     seed: int = 0

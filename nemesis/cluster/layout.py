@@ -11,12 +11,12 @@ import msgspec
 
 from raftlab.nemesis.cluster.processes import Daemon
 from raftlab.transport.errors import BadInput
+from raftlab.transport.tcp.address import LOOPBACK
 from raftlab.transport.tcp.caller import Contact
 
 LAYOUT_VERSION = 1
 LAYOUT = "cluster.json"
 RELAY_REVISION = "relay.revision"  # of the layout that the relay has put into effect
-LOOPBACK = "127.0.0.1"
 
 # Below the ports that the system hands out, so that they are still free at a restart.
 _PORTS = range(20_000, 32_000)

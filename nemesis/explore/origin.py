@@ -78,9 +78,9 @@ def from_run(
     schedule: Schedule, step: int, scenario: Scenario, properties: Sequence[str] = ()
 ) -> Origin:
     """The run gives the cluster and its state after so many steps; the scenario only bounds."""
+    world = replay(Schedule(schedule.plan, schedule.steps[:step], schedule.code)).world
     if not 0 < step <= len(schedule.steps):
         raise BadInput(f"there is no step {step}; the run has steps 1 to {len(schedule.steps)}")
-    world = replay(Schedule(schedule.plan, schedule.steps[:step], schedule.code)).world
     last_inputs = {each.actor: each for each in world.trace if isinstance(each, _INPUTS)}
     for name, last in last_inputs.items():
         if last.more and world.is_up(name):

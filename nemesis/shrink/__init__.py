@@ -17,6 +17,7 @@ from raftlab.nemesis.shrink.tidying import tidy
 from raftlab.nemesis.shrink.trials import Trials
 from raftlab.transport.errors import BadInput
 
+CAMPAIGN_SECONDS = 3.0  # the budget for a failure that a campaign or a test has just found
 SEARCH_SHARE = 0.85  # of the budget; the rest is kept for the last single cuts and for tidying
 
 

@@ -9,8 +9,6 @@ from collections.abc import Iterator, Sequence
 from heapq import merge as in_order
 from itertools import zip_longest
 
-import msgspec
-
 from raftlab.nemesis.history import Event
 from raftlab.nemesis.judge import Judge
 from raftlab.nemesis.tcp.records import Dropped, Ended, Entry, Journal, checksum, image_of
@@ -145,17 +143,13 @@ class _Merger:
             return self._world.apply(step)
         except NotEnabled as reason:
             number = len(self._world.trace) + 1
-            raise Mismatch(f"step {number} {_show(step)} cannot be replayed: {reason}") from None
+            raise Mismatch(f"step {number} {step.excerpt()} cannot be replayed: {reason}") from None
 
     def _mismatch(self, problem: str) -> Mismatch:
         trace = self._world.trace
-        where = f"step {len(trace)} {_show(trace[-1])}" if trace else "the start"
+        where = f"step {len(trace)} {trace[-1].excerpt()}" if trace else "the start"
         return Mismatch(f"in the simulator, {where} {problem}")
 
 
 def _has_raised(effects: Effects) -> bool:
     return bool(effects.observations) and effects.observations[0][0] == RAISED
-
-
-def _show(step: steps.Step) -> str:
-    return msgspec.json.encode(step).decode()[:200]

@@ -19,11 +19,11 @@ from raftlab.node.contract import Message
 from raftlab.transport import steps
 from raftlab.transport.network import Network
 from raftlab.transport.simdisk import Failure
+from raftlab.transport.tcp.address import LOOPBACK
 from raftlab.transport.tcp.journal import Clock
 from raftlab.transport.tcp.tasks import background, first_in
 from raftlab.transport.world import is_client
 
-LOOPBACK = "127.0.0.1"
 BOOT_SECONDS = 60
 # A run that is not over so long after its time limit may be starved, so its clocks stop hurrying.
 HURRIED_BEATS = 10

@@ -9,9 +9,10 @@ import attrs
 import click
 
 from raftlab.checker.budget import DEFAULT_MEMORY_MB
+from raftlab.cli.options import demand_writable, positive_number, store_option
 from raftlab.cli.output import EXIT_CODES, json_option, print_json, say
 from raftlab.cli.progress import progress_bar
-from raftlab.cli.verdicts import say_verdict, store_option
+from raftlab.cli.verdicts import say_verdict
 from raftlab.nemesis import folders, protocols
 from raftlab.nemesis.determinism import refuse_leaks
 from raftlab.nemesis.explore.origin import Origin, from_run, from_scenario
@@ -28,7 +29,6 @@ LINES_BEFORE_THE_SEARCH = 8
 VERDICTS = {"COUNTEREXAMPLE": "invalid", "UNKNOWN": "unknown"}
 
 _COUNT = click.IntRange(min=0)
-_POSITIVE = click.FloatRange(0, min_open=True)
 
 
 @click.command()
@@ -44,9 +44,9 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.option("--max-depth", type=_COUNT, metavar="N", help="In actions.")
 @click.option("--max-states", type=click.IntRange(min=1), metavar="N")
 @click.option(
-    "--max-memory", type=_POSITIVE, default=DEFAULT_MEMORY_MB, show_default=True, metavar="MB"
+    "--max-memory", type=positive_number, default=DEFAULT_MEMORY_MB, show_default=True, metavar="MB"
 )
-@click.option("--budget", type=_POSITIVE, metavar="SECONDS", help="Wall time.")
+@click.option("--budget", type=positive_number, metavar="SECONDS", help="Wall time.")
 @store_option
 @json_option
 def command(
@@ -78,6 +78,7 @@ def command(
     else:
         origin = _recorded_origin(start, attrs.evolve(BOUNDS_FROM_A_RUN, **bounds), properties)
         _refuse_other_code(origin, protocol, bug)
+    demand_writable(store)
     refuse_leaks(origin.plan)
     limits = Limits(depth=max_depth, states=max_states, seconds=budget, memory_mb=max_memory)
     search = Search(origin, limits)

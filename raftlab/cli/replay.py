@@ -10,12 +10,13 @@ import attrs
 import click
 import msgspec
 
+from raftlab.cli.options import run_argument
 from raftlab.cli.output import EXIT_CODES, json_option, print_json, say
-from raftlab.cli.verdicts import run_argument, say_verdict
+from raftlab.cli.verdicts import say_verdict
 from raftlab.nemesis import folders
 from raftlab.nemesis.inspection import state_of
 from raftlab.nemesis.loose import Followed, follow
-from raftlab.nemesis.replay import replay
+from raftlab.nemesis.replay import demand_whole, replay
 from raftlab.nemesis.schedule import Schedule
 from raftlab.transport.errors import BadInput
 from raftlab.transport.steps import Step
@@ -70,6 +71,8 @@ def _first_steps(schedule: Schedule, count: int) -> Schedule:
 
 
 def _play(schedule: Schedule, loose: bool, no_bug: bool) -> Followed:
+    if loose or no_bug:
+        demand_whole(schedule)  # or the loss of the failing steps would pass for a fix
     if no_bug:
         return follow(schedule, msgspec.structs.replace(schedule.plan, bug=None))
     return follow(schedule) if loose else Followed.exactly(replay(schedule))

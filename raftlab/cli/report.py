@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from raftlab.cli.options import run_argument
 from raftlab.cli.output import json_option, print_json, say
-from raftlab.cli.verdicts import run_argument
 from raftlab.report.folder import write_report
 
 

@@ -10,13 +10,15 @@ from typing import Any
 import click
 import msgspec
 
+from raftlab.cli.options import demand_writable, positive_number, store_option
 from raftlab.cli.output import EXIT_CODES, json_option, print_json, say
 from raftlab.cli.progress import progress_bar
-from raftlab.cli.shrink import CAMPAIGN_SECONDS, shrink_and_save
-from raftlab.cli.verdicts import say_verdict, store_option
+from raftlab.cli.shrink import shrink_and_save
+from raftlab.cli.verdicts import say_verdict
 from raftlab.nemesis import executors, folders
 from raftlab.nemesis.campaign import Outcome, campaign
 from raftlab.nemesis.plan import Choices
+from raftlab.nemesis.shrink import CAMPAIGN_SECONDS
 from raftlab.report.folder import keep
 from raftlab.transport.errors import BadInput
 
@@ -37,7 +39,9 @@ DEFAULT_HUNT_SECONDS = {"sim": 60.0, "tcp": 120.0}  # for a planted bug
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Of faults, in each run.")
 @click.option("--seed", type=click.IntRange(0, 2**62), help="The first seed; random by default.")
 @click.option("--runs", type=click.IntRange(min=1), help="100 by default, or 1 on TCP.")
-@click.option("--budget", type=float, metavar="SECONDS", help="Wall time for the campaign.")
+@click.option(
+    "--budget", type=positive_number, metavar="SECONDS", help="Wall time for the campaign."
+)
 @click.option(
     "--jobs", type=click.IntRange(1, 1024), help="Simulate on so many cores; default all."
 )
@@ -64,14 +68,12 @@ def command(
     """
     started = time.perf_counter()
     choices = Choices(**chosen, options=dict(map(_parse_option, options)))
-    if budget is not None and not budget > 0:
-        raise BadInput("--budget must be a number of seconds above 0")
     if runs is None and budget is None:
         runs = None if choices.bug else DEFAULT_RUNS[choices.mode]
         budget = DEFAULT_HUNT_SECONDS[choices.mode] if choices.bug else None
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     seeds = range(seed, seed + (runs or sys.maxsize // 2))
-    store.mkdir(parents=True, exist_ok=True)  # fail now, not after the campaign
+    demand_writable(store)
     with (
         _executor(choices, runs, jobs, scheduler) as (executor, jobs),
         progress_bar("runs", runs, budget, quiet=as_json) as advance,

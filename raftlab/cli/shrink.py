@@ -6,9 +6,10 @@ from pathlib import Path
 import attrs
 import click
 
+from raftlab.cli.options import demand_writable, positive_number, run_argument
 from raftlab.cli.output import EXIT_CODES, json_option, print_json, say
 from raftlab.cli.progress import progress_bar
-from raftlab.cli.verdicts import run_argument, say_verdict
+from raftlab.cli.verdicts import say_verdict
 from raftlab.nemesis import folders
 from raftlab.nemesis.regression import regression_test
 from raftlab.nemesis.replay import replay
@@ -19,7 +20,6 @@ from raftlab.report.folder import keep
 from raftlab.transport.errors import BadInput
 
 DEFAULT_SECONDS = 45.0
-CAMPAIGN_SECONDS = 3.0
 MOST_LINES_SHOWN = 120
 ENDING_LINES = 15  # of a story that is longer
 
@@ -61,7 +61,7 @@ def shrink_and_save(run: Run, store: Path, budget_seconds: float, quiet: bool) -
 @run_argument
 @click.option(
     "--budget",
-    type=click.FloatRange(0, 1e6, min_open=True),
+    type=positive_number,
     default=DEFAULT_SECONDS,
     show_default=True,
     metavar="SECONDS",
@@ -87,9 +87,11 @@ def command(
     if test_file and test_file.exists():
         raise BadInput(f"{test_file} exists already; remove it, or name another file")
     original = replay(folders.load(run))
-    shrunk = shrink_and_save(original, store or _store_of(run), budget, as_json)
+    demand_writable(store := store or _store_of(run))
     if test_file:
-        test_file.parent.mkdir(parents=True, exist_ok=True)
+        demand_writable(test_file.parent)
+    shrunk = shrink_and_save(original, store, budget, as_json)
+    if test_file:
         test_file.write_text(regression_test(shrunk.run, test_file), encoding="utf-8")
     if as_json:
         print_json(

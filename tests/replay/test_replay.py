@@ -157,3 +157,30 @@ def test_an_impossible_schedule_gets_one_line(cli, tmp_path, plan, step):
         code, _, complaint = cli(*command, file)
         assert (code, complaint.count("\n")) == (254, 1)
         assert "\x1b" not in complaint
+
+
+@pytest.mark.parametrize("flag", ["--loose", "--no-bug"])
+def test_a_cut_off_schedule_does_not_pass_for_a_fix(cli, failure, saved, flag):
+    path = saved(failure(VOTES)) / "schedule.jsonl"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:5]))
+    code, _, complaint = cli("replay", path, flag)
+    assert code == 254 and "cut off" in complaint
+
+
+def test_no_work_begins_whose_result_cannot_be_kept(cli, failure, saved, monkeypatch):
+    def refuse(dir):  # permissions would not stop root
+        raise PermissionError(13, "Permission denied")
+
+    folder = saved(failure(VOTES))
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    for command in (["run"], ["explore"], ["shrink", folder]):
+        complaint = "raftlab: cannot write in locked: Permission denied\n"
+        assert cli(*command, "--store", "locked") == (254, "", complaint)
+
+
+@pytest.mark.parametrize(
+    "limit", ["run --budget", "shrink --budget", "explore --budget", "explore --max-memory"]
+)
+def test_nan_is_no_limit(cli, limit):
+    code, _, complaint = cli(*limit.split(), "nan")
+    assert code == 254 and "nan is not a number above 0" in complaint

@@ -2,6 +2,8 @@
 
 from raftlab.transport.errors import BadInput
 
+LOOPBACK = "127.0.0.1"
+
 
 def split_address(address: str) -> tuple[str, int]:
     """An IPv6 host stands in brackets, as in `[::1]:7001`."""
