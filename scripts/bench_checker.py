@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
@@ -44,6 +44,7 @@ class Workload:
     lagging_reads: int = 0
     lag_updates: int = 60
     unwritten_read: bool = False
+    cas_succeeds: bool = False  # Its old value is whatever it finds when it takes effect.
 
 
 class Store:
@@ -74,6 +75,8 @@ class Store:
                 return "ok", versions[-1]
             del self._faults[0]
             return "ok", -1 if self._workload.unwritten_read else versions[0]
+        if f == "cas" and self._workload.cas_succeeds:
+            value[0] = versions[-1]
         if f == "cas" and versions[-1] != value[0]:
             return "fail", value
         versions.append(
@@ -111,8 +114,11 @@ def generate(workload: Workload, seed: int) -> Iterator[dict[str, Any]]:
 
 
 def write_history(path: Path, workload: Workload, seed: int) -> None:
+    events: Iterable[dict[str, Any]] = generate(workload, seed)
+    if workload.cas_succeeds:
+        events = list(events)  # A call's old value is settled only later.
     with path.open("wb") as file:
-        file.writelines(msgspec.json.encode(event) + b"\n" for event in generate(workload, seed))
+        file.writelines(msgspec.json.encode(event) + b"\n" for event in events)
 
 
 @dataclass
@@ -173,6 +179,15 @@ def cases(seeds: int) -> Iterator[tuple[str, Workload, int]]:
         yield f"{title}, one unwritten value", replace(workload, unwritten_read=True), 1
     many = replace(five, lagging_reads=1000)
     yield "100,000 operations, 50 clients, five values, 1,000 lagging reads", many, seeds
+    title = "100,000 operations, 50 clients, five values"
+    mostly_reads = replace(five, functions=("read",) * 8 + ("write", "cas"), lag_updates=20)
+    for count in 3000, 10_000:
+        stale = replace(mostly_reads, lagging_reads=count)
+        yield f"{title}, 80% reads, {count:,} lagging", stale, seeds
+    chained = replace(five, functions=("read", "cas"), cas_succeeds=True)
+    yield f"{title}, reads and successful cas", chained, seeds
+    stale = replace(chained, lagging_reads=1000)
+    yield f"{title}, reads and successful cas, 1,000 lagging", stale, seeds
     appends = Workload(10_000, 20, ("append", "get"), values=None)
     title = "10,000 appends and gets, 20 clients"
     yield title, appends, seeds

@@ -11,4 +11,5 @@ writes to place early.
 `greedy` follows one configuration. Where that gets stuck, `driver` goes back and has `frontier`
 carry several, ever more and from ever further back. A history is invalid only if a sweep that
 dropped no configuration gets stuck, on the whole or on a slice of it, or a shortcut proves it.
+While the sweep is slow on a register with few values, it takes turns with `walk`.
 """

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Hashable, Iterable
 
-from raftlab.checker.search.moves import Moves, Node
+from raftlab.checker.search.moves import Moves, Node, hide
 from raftlab.checker.search.window import Config
 
 _NODES_PER_CONFIG = 24
@@ -18,7 +18,7 @@ def pass_return(moves: Moves, frontier: list[Config], width: int) -> tuple[list[
         if config[1] & moves.target:
             expansion.found.append(config)
             continue
-        if hidden := moves.hide_target(config):
+        if hidden := hide(moves.window, moves.infos, moves.target, config):
             expansion.found.append(hidden)
         expansion.postpone([(config, True)], config[4].bit_count())
     expansion.run()

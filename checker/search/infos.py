@@ -1,5 +1,6 @@
 """Operations with no known outcome, which the search uses only when it needs one."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable
 
@@ -24,6 +25,11 @@ class InfoClass:
             return None
         return self.members[used], spent | 1 << self._first_bit + used
 
+    def unused(self, spent: int, horizon: int) -> int:
+        """How many members up to the index `horizon` are unused."""
+        used = spent >> self._first_bit & self._all
+        return bisect_right(self.members, horizon) - used.bit_count()
+
 
 class InfoPool:
     def __init__(self, machine: Machine) -> None:
@@ -31,6 +37,7 @@ class InfoPool:
         for index, ret in enumerate(machine.returns):
             if ret == NEVER and machine.actions[index][0] > QUERY:
                 groups[machine.actions[index]].append(index)
+        self.classes: dict[Action, InfoClass] = {}
         self.writes: dict[Hashable, InfoClass] = {}
         self.swaps_from: dict[Hashable, list[InfoClass]] = {}
         self.swaps_to: dict[Hashable, list[InfoClass]] = {}
@@ -42,6 +49,7 @@ class InfoPool:
             kind, needs, gives = action
             if gives is UNSEEN or (kind == SWAP and needs == gives):
                 continue
+            self.classes[action] = group
             if kind == WRITE:
                 self.writes[gives] = group
             elif kind == SWAP:
@@ -49,6 +57,9 @@ class InfoPool:
                 self.swaps_to.setdefault(gives, []).append(group)
             else:
                 self.stepped[action] = group
+
+    def unused(self, spent: int, horizon: int) -> dict[Action, int]:
+        return {action: group.unused(spent, horizon) for action, group in self.classes.items()}
 
     def leading_to(self, wanted: list[Hashable], horizon: int) -> dict[Hashable, None]:
         """The values from which a chain of info swaps reaches a wanted one, in a fixed order."""

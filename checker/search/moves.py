@@ -15,6 +15,29 @@ Node = tuple[Config, bool]
 _RETURNS_AHEAD = 6
 
 
+def hide(window: Window, infos: InfoPool, target: int, config: Config) -> Config | None:
+    """Place the target just before the last WRITE, with a write to explain it if it reads."""
+    state, done, covered, horizon, spent, trail = config
+    if not covered & target:
+        return None
+    index = window.index_of(target)
+    kind, needs, value = window.machine.actions[index]
+    if kind not in (READ, WRITE, EXTEND):
+        return None
+    if kind == READ:
+        value = needs
+        if writes := window.writes.get(value, 0) & covered & ~done:
+            done |= writes & -writes
+            index = window.index_of(writes & -writes)
+        elif (group := infos.writes.get(value)) and (taken := group.take(spent, horizon)):
+            index, spent = taken
+        else:
+            return None
+    if kind != EXTEND:
+        done |= window.reads.get(value, 0) & covered
+    return state, done | target, covered, horizon, spent, (~index, trail)
+
+
 class Moves:
     """The *target* is the operation that returns. Moves stop as soon as it is placed."""
 
@@ -29,26 +52,6 @@ class Moves:
         self.stepped = [(a, mask) for a, mask in window.stepped.items() if mask & self.open]
         self._sources = self._find_sources()
         self._useful_writes = self._find_useful_writes()
-
-    def hide_target(self, config: Config) -> Config | None:
-        """Place the target just before the last WRITE, with a write to explain it if it reads."""
-        state, done, covered, horizon, spent, trail = config
-        kind, needs, value = self.action
-        if not covered & self.target or kind not in (READ, WRITE, EXTEND):
-            return None
-        index = self.window.index_of(self.target)
-        if kind == READ:
-            value = needs
-            if writes := self.window.writes.get(value, 0) & covered & ~done:
-                done |= writes & -writes
-                index = self.window.index_of(writes & -writes)
-            elif (group := self.infos.writes.get(value)) and (taken := group.take(spent, horizon)):
-                index, spent = taken
-            else:
-                return None
-        if kind != EXTEND:
-            done |= self.window.reads.get(value, 0) & covered
-        return state, done | self.target, covered, horizon, spent, (~index, trail)
 
     def is_promising(self, state: Hashable, done: int) -> bool:
         """Where appends and writes mix: whether a read that is due soon can follow this state."""

@@ -4,12 +4,12 @@ from collections import deque
 from functools import cached_property
 
 from raftlab.checker.budget import Budget
-from raftlab.checker.machine import WRITE, Machine, Order
+from raftlab.checker.machine import Machine, Order
 from raftlab.checker.search.frontier import pass_return
 from raftlab.checker.search.greedy import run_greedily
 from raftlab.checker.search.infos import InfoPool
 from raftlab.checker.search.moves import Moves
-from raftlab.checker.search.window import Config, Schedule, Start, Window
+from raftlab.checker.search.window import Config, Schedule, Start, Window, unwind
 
 _NEAR_ENOUGH = 8
 _RECENT_PLACES = 64
@@ -105,17 +105,5 @@ class Sweep:
         return self._window
 
     def order(self) -> Order:
-        """The best configuration's updates, each hidden one just before its covering WRITE."""
-        backwards: Order = []
-        hidden: Order = []
-        actions, trail = self.machine.actions, self._frontier[0][5]
-        while trail:
-            index, trail = trail
-            if index < 0:
-                hidden.append(~index)
-                continue
-            backwards.append(index)
-            if hidden and actions[index][0] == WRITE:
-                backwards += hidden
-                hidden = []
-        return backwards[::-1]
+        """The best configuration's updates."""
+        return unwind(self._frontier[0][5], self.machine)

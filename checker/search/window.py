@@ -4,7 +4,17 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from raftlab.checker.machine import EXTEND, ILLEGAL, QUERY, READ, SWAP, WRITE, Action, Machine
+from raftlab.checker.machine import (
+    EXTEND,
+    ILLEGAL,
+    QUERY,
+    READ,
+    SWAP,
+    WRITE,
+    Action,
+    Machine,
+    Order,
+)
 from raftlab.checker.operation import NEVER
 
 RETURNS_PER_WINDOW = 96
@@ -14,6 +24,23 @@ Trail = tuple[int, "Trail"] | None
 # (state, done, covered, horizon, spent, trail). `done` and `covered` are masks over a window.
 # Info operations up to the index `horizon` are covered, and `spent` marks those used.
 Config = tuple[Any, int, int, int, int, Trail]
+
+
+def unwind(trail: Trail, machine: Machine) -> Order:
+    """The trail's updates, each hidden one just before its covering WRITE."""
+    backwards: Order = []
+    hidden: Order = []
+    actions = machine.actions
+    while trail:
+        index, trail = trail
+        if index < 0:
+            hidden.append(~index)
+            continue
+        backwards.append(index)
+        if hidden and actions[index][0] == WRITE:
+            backwards += hidden
+            hidden = []
+    return backwards[::-1]
 
 
 class Schedule:

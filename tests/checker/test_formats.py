@@ -102,6 +102,7 @@ def test_nemesis_events_and_extra_fields_are_ignored():
         (f"{LOG[0]}\nnonsense\n{LOG[1]}", 2, "expected JSON"),
         (f"{LOG[0]}\nINFO  jepsen.ut", 2, "expected JSON"),
         (LOG[2][:-1], 1, "cut off"),
+        pytest.param(f"{'9' * 5000} :invoke :read nil", 1, "expected JSON", id="huge process"),
         (f"{JSON_LINES[0]}\n[1]", 2, "not an event"),
         (f"[{JSON_LINES[0]},\n{{oops}},\n{JSON_LINES[1]}]", 2, "malformed"),
         (JSON_LINES[0].replace("invoke", "begin"), 1, "begin"),

@@ -6,18 +6,19 @@ Set ORACLE_HISTORIES to the number of histories for each model, for a longer run
 import os
 import random
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 
 import pytest
 
 from raftlab import check
-from raftlab.checker.budget import Budget
+from raftlab.checker.budget import Budget, Exhausted
 from raftlab.checker.hint import complete_order
 from raftlab.checker.machine import Conflict
 from raftlab.checker.models.pieces import as_register
 from raftlab.checker.models.prefixes import Prefixes
 from raftlab.checker.operation import NEVER
-from raftlab.checker.search import window
+from raftlab.checker.search import driver, walk, window
 from raftlab.checker.search.driver import clash
 from raftlab.checker.search.sweep import Sweep
 from raftlab.checker.shortcuts.appends import find_lost_text
@@ -92,6 +93,34 @@ def test_a_narrow_sweep_finds_only_legal_orders(model, tiny_windows):
             found += 1
             assert explains(model, events, machine, sweep.order()), events
     assert found > COUNT / 3
+
+
+def walked(machine):
+    with suppress(Exhausted):
+        return driver.finish(walk.find_order(machine, Budget(max_steps=1000)))
+    return None
+
+
+@pytest.mark.parametrize("model", ["register", "mutex"])
+@pytest.mark.parametrize("returns", [2, window.RETURNS_PER_WINDOW])
+def test_the_walk_finds_nearly_every_order_and_only_legal_ones(model, returns, monkeypatch):
+    monkeypatch.setattr(window, "RETURNS_PER_WINDOW", returns)
+    missed = 0
+    for events, valid in labelled(model):
+        machine = machine_of(model, events)
+        order = walked(machine)
+        missed += valid and order is None
+        assert order is None or explains(model, events, machine, order), events
+    assert missed <= COUNT / 200
+
+
+@every_model
+def test_turns_with_the_walk_change_no_verdict(model, tiny_windows, monkeypatch):
+    monkeypatch.setattr(driver, "PATIENCE", 0)
+    for events, valid in labelled(model):
+        result = check(events, model)
+        assert result.verdict == ("valid" if valid else "invalid"), events
+        assert not valid or is_legal_order(model, events, [op.call for op in result.order]), events
 
 
 @every_model
