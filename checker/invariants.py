@@ -1,7 +1,7 @@
 """Raft's safety properties (Figure 3), checked from what the nodes observe, across restarts."""
 
-from collections.abc import Collection, Sequence
-from itertools import combinations
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from typing import Protocol
 
 import attrs
@@ -63,6 +63,15 @@ class Replica:
             if 2 * sum(map(names.__contains__, group)) <= len(group):
                 return False
         return bool(self.groups)
+
+
+def distinct_subsets(names: Names, groups: Sequence[Collection[str]]) -> Iterator[list[str]]:
+    """Names that are in the same groups count alike, so one subset stands for all of its shape."""
+    alike: dict[tuple[bool, ...], list[str]] = {}
+    for name in names:
+        alike.setdefault(tuple(name in group for group in groups), []).append(name)
+    prefixes = ([kind[:size] for size in range(len(kind) + 1)] for kind in alike.values())
+    return (sorted(name for part in parts for name in part) for parts in product(*prefixes))
 
 
 class RaftAuditor(Auditor):
@@ -133,13 +142,16 @@ class RaftAuditor(Auditor):
             if rival.groups == own.groups or index < rival.base or rival.term_at(index) == term:
                 continue
             backers = self._backers(rival)
-            for size in range(len(backers) + 1) if rival.is_quorum(backers) else ():
-                for some in filter(rival.is_quorum, combinations(backers, size)):
-                    if own.is_quorum(rest := willing - {name, *some}):
-                        commit = f"{leader} could commit entry {index} on {', '.join(sorted(rest))}"
-                        elect = f"{name}, which lacks it, could be elected by {', '.join(some)}"
-                        self.report("quorum-overlap", f"{commit}, while {elect}")
-                        return
+            if not rival.is_quorum(backers):
+                continue
+            free = willing - {name}
+            choices = distinct_subsets(backers, [free, *own.groups, *rival.groups])
+            for some in filter(rival.is_quorum, choices):
+                if own.is_quorum(rest := free.difference(some)):
+                    commit = f"{leader} could commit entry {index} on {', '.join(sorted(rest))}"
+                    elect = f"{name}, which lacks it, could be elected by {', '.join(some)}"
+                    self.report("quorum-overlap", f"{commit}, while {elect}")
+                    return
 
     def _backers(self, rival: Replica) -> list[str]:
         """The voters whose logs would let them vote for this node."""

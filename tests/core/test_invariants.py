@@ -93,3 +93,17 @@ def test_every_property_has_such_a_story():
 )
 def test_sound_stories_pass(story):
     assert broken(story) == set()
+
+
+@pytest.mark.parametrize(("kept", "expected"), [(24, set()), (23, {"quorum-overlap"})])
+def test_overlap_is_judged_for_the_largest_cluster(kept, expected):
+    nodes = tuple(f"n{number}" for number in range(1, 26))
+    story = [
+        *(event for node in nodes for event in start(node)),
+        *((node, "configured", 0, 0, nodes, (), ()) for node in nodes),
+        *(event for voter in nodes[1:-1] for event in elect("n1", 1, voter)[:-1]),
+        ("n1", "elected", 1),
+        *store(1, 1, "n1"),
+        ("n1", "configured", 1, 1, nodes[:kept], (), ()),
+    ]
+    assert broken(story) == expected
