@@ -49,8 +49,8 @@ class Network:
             arrival += self.held_until[link] - now
         if self.lateness and self._strikes("delay", self.lateness, kind):
             arrival += self._extra_us()
-        elif arrival < self._last_arrival.get(link, 0):
-            arrival = self._last_arrival[link]  # only lateness and duplicates reorder a link
+        elif arrival < (previous := self._last_arrival.get(link, 0)):
+            arrival = previous  # only lateness and duplicates reorder a link
         else:
             self._last_arrival[link] = arrival
         if self.duplication and self._strikes("duplicate", self.duplication, kind):
@@ -58,9 +58,10 @@ class Network:
         return (arrival,)
 
     def _strikes(self, fault: str, share: float, kind: str) -> bool:
-        struck = self.random() < share and kind not in self.spared.get(fault, ())
-        self.took_effect[fault] += struck
-        return struck
+        if self.random() >= share or kind in self.spared.get(fault, ()):
+            return False
+        self.took_effect[fault] += 1
+        return True
 
     def _extra_us(self) -> int:
         share = self.random()

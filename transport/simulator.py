@@ -1,6 +1,6 @@
 """Draws a world's steps from a seed, in logical time. Ties go to the event queued first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 from random import Random
 from typing import Any
@@ -104,8 +104,8 @@ class Simulator:
                 self._at(self.now + self._about(self.pace.batch_us), self._end_batch, life)
         world = self.world
         effects = world.apply(step)
-        for id in world.sent:
-            self._transmit(id)
+        if world.sent:
+            self._transmit(world.sent)
         actor = world.actors[life.name]
         if actor.node is None:
             del self._lives[life.name]
@@ -137,15 +137,16 @@ class Simulator:
             life.batching = False
             self._input(life, steps.Flush(self.now, life.name))
 
-    def _transmit(self, id: MessageId) -> None:
-        route = self.network.route((id[0], id[1]), self.now, id[2])
-        if isinstance(route, str):
-            self._at(self.now, self._lose, (id, route))
-            return
-        self._at(route[0], self._arrive, id)
-        if len(route) > 1:
-            self._at(route[1], self._arrive, id)
-            self._duplicated.add(id)
+    def _transmit(self, ids: Sequence[MessageId]) -> None:
+        for id in ids:
+            route = self.network.route(id[:2], self.now, id[2])
+            if isinstance(route, str):
+                self._at(self.now, self._lose, (id, route))
+                continue
+            for arrival in route:
+                self._at(arrival, self._arrive, id)
+            if len(route) > 1:
+                self._duplicated.add(id)
 
     def _arrive(self, id: MessageId) -> None:
         sender, receiver, kind, label, attempt = id

@@ -54,7 +54,7 @@ class Reads(Writes):
             self.observe("confirming", self.own.round)
             self._send_heartbeats()
             self._serve_reads()
-        super().on_batch_end()
+        self._release_proposals()
 
     def on_reads_timer(self) -> None:
         self._serve_reads()

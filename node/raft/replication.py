@@ -71,10 +71,8 @@ class Replication(Elections):
         end_bytes = last.end_bytes + size + ENTRY_OVERHEAD_BYTES
         self._extend_log((Entry(self.term, time_us, end_bytes, payload),))
 
-    def on_batch_end(self) -> None:
-        self._release_proposals()
-
     def _release_proposals(self) -> None:
+        """At the end of each batch of inputs, so that they share a message and a write."""
         if self.role is LEADER and self.own.next <= self.log.last_index:
             # Followers write while the leader does (thesis §10.2.1).
             for follower, progress in self.followers.items():

@@ -26,6 +26,7 @@ class RaftSurvey(Survey):
         self._terms: dict[str, int] = {}
         self._settled = Seen(0, 0, cluster, (), ())
         self._pending: dict[tuple[int, int], Seen] = {}
+        self._everyone: list[str] | None = None  # kept, since each fault and client asks for it
 
     def on_elected(self, node: str, *details: object) -> None:
         (term,) = details
@@ -45,12 +46,12 @@ class RaftSurvey(Survey):
     def on_configured(self, node: str, index: int, term: int, *groups: Sequence[str]) -> None:
         seen = Seen(term, index, *groups)
         if self._may_commit(seen):
-            self._pending[term, index] = seen
+            self._pending[term, index], self._everyone = seen, None
 
     def on_settled(self, node: str, index: int, term: int, *groups: Sequence[str]) -> None:
         """The leader of `term` has committed in it, and so has its latest configuration."""
         if (term, index) >= self._settled[:2]:
-            self._settled = Seen(term, index, *groups)
+            self._settled, self._everyone = Seen(term, index, *groups), None
             self._pending = {key: s for key, s in self._pending.items() if self._may_commit(s)}
 
     def _may_commit(self, seen: Seen) -> bool:
@@ -63,7 +64,10 @@ class RaftSurvey(Survey):
         return self._settled.names()
 
     def everyone(self) -> list[str]:
-        return list(dict.fromkeys(name for seen in self._in_force() for name in seen.names()))
+        if self._everyone is None:
+            names = (name for seen in self._in_force() for name in seen.names())
+            self._everyone = list(dict.fromkeys(names))
+        return self._everyone
 
     def suffices(self, names: Collection[str]) -> bool:
         # A learner may be made a voter at any moment, and be needed from then on.
