@@ -7,6 +7,7 @@ can be dropped. A record holds no message and no stored data, only what names th
 import os
 from collections.abc import Callable
 from math import inf
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from raftlab.transport.simdisk import Failure
 from raftlab.transport.tcp import seam
 from raftlab.transport.tcp.tasks import first_in
 
+_KIND = itemgetter(0)  # of an observation
 _NO_EFFECTS = Effects()
 _NO_EFFECTS_DIGEST = digest(_NO_EFFECTS)
 
@@ -171,13 +173,15 @@ class Journalist:
         self._last_effects = _NO_EFFECTS
         self._has_started = False
         self._entries: dict[str, Callable[..., AnyInput]] = {
-            seam.START: lambda records, parts: Started(0, life, seed),
-            seam.MESSAGE: lambda sender, life, serial, message: Received(0, sender, life, serial),
-            seam.COMMAND: lambda message: Commanded(0, message),
-            seam.TIMER: lambda timer: Fired(0, timer),
-            seam.DISK: lambda results: Wrote(0, confirm()),
-            seam.DISK_FAILURE: lambda reason: Wrote(0, confirm()),
-            seam.BATCH_END: lambda: Idled(0),
+            seam.START: lambda digest, records, parts: Started(digest, life, seed),
+            seam.MESSAGE: lambda digest, sender, life, serial, message: Received(
+                digest, sender, life, serial
+            ),
+            seam.COMMAND: Commanded,
+            seam.TIMER: Fired,
+            seam.DISK: lambda digest, results: Wrote(digest, confirm()),
+            seam.DISK_FAILURE: lambda digest, reason: Wrote(digest, confirm()),
+            seam.BATCH_END: Idled,
         }
 
     def record(self, kind: str, details: tuple[Any, ...], now_us: int, effects: Effects) -> None:
@@ -188,19 +192,19 @@ class Journalist:
         # Most inputs have no effects, and the host goes on using such an empty object.
         if not (effects.sends or effects.timers or effects.observations or effects.disk):
             effects = _NO_EFFECTS
-        for observation in effects.observations:
-            if observation[0] == HALTED:
-                batch.final = True
+        elif HALTED in map(_KIND, effects.observations):
+            batch.final = True
         if kind is seam.BATCH_END:
             batch.ended = True
             if batch.inputs:
                 self._join_last(batch, effects)
                 return
-        entry = self._entries[kind](*details)
+        entry = self._entries[kind](_NO_EFFECTS_DIGEST, *details)
         batch.inputs.append(entry)
         self._observed.append(effects.observations)
         self._last_effects = effects
-        entry.digest = _NO_EFFECTS_DIGEST if effects is _NO_EFFECTS else digest(effects)
+        if effects is not _NO_EFFECTS:
+            entry.digest = digest(effects)  # last, since it raises if they cannot be encoded
 
     def _join_last(self, batch: Batch, effects: Effects) -> None:
         """The simulator takes an input and the end of its batch as one step."""
