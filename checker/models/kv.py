@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
+from operator import itemgetter
 from typing import Any
 
 from raftlab.checker.machine import EXTEND, READ, SWAP, WRITE, Action, Conflict, Machine, Order
@@ -21,12 +22,14 @@ class Entry(Register):
 
     def __init__(self, operations: list[Operation], initial: Any) -> None:
         super().__init__(operations, initial)
-        self._appended = EXTEND in [action[0] for action in self.actions]
+        self._appended = EXTEND in map(itemgetter(0), self.actions)
         if not self._appended:
             return
-        for op, (kind, _, gives) in zip(self.operations, self.actions, strict=True):
-            if kind != READ and type(gives) is not str:
-                raise BadHistory(f"a key with appends holds strings, not {show(gives)}", op.line)
+        for action in self.actions:
+            if action[0] != READ and type(action[2]) is not str:
+                op = self.operations[self.actions.index(action)]
+                cause = f"a key with appends holds strings, not {show(action[2])}"
+                raise BadHistory(cause, op.line)
         if type(initial) is not str:
             raise BadHistory(f"a key with appends starts as a string, not {show(initial)}")
 

@@ -8,7 +8,7 @@ first return is before b's last call, and an order exists unless two must preced
 from collections import Counter
 from collections.abc import Hashable
 
-from raftlab.checker.machine import READ, SWAP, WRITE, Conflict, Machine, Order
+from raftlab.checker.machine import READ, SWAP, UNSEEN, WRITE, Conflict, Machine, Order
 from raftlab.checker.operation import NEVER
 
 # (where it starts, first return, last call, members). It spans the time from its first return to
@@ -21,7 +21,8 @@ _Observers = dict[Hashable, list[int]]
 def decide_by_zones(machine: Machine) -> Order | Conflict | None:
     """For machines that only READ, WRITE and SWAP. None if an observed value has two writers."""
     actions = machine.actions
-    written = [machine.initial, *[gives for kind, _, gives in actions if kind != READ]]
+    written = [gives for kind, _, gives in actions if kind != READ and gives is not UNSEEN]
+    written.append(machine.initial)
     if len(set(written)) < len(written):
         counts = Counter(written)
         if any(counts[needs] > 1 for kind, needs, _ in actions if kind != WRITE):
