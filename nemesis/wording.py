@@ -102,9 +102,17 @@ def _mark(step: steps.Mark) -> str:
         return "The time to recover is up."
     if not step.nodes:
         return "All faults end, and every member runs."
-    cut = ", ".join(f"{sender}→{receiver}" for sender, receiver in step.cut) or "none"
     healed = f"{listed(step.nodes)} {verb('run', step.nodes)} well from here on"
-    return f"{healed}, and that is a majority. Links still cut: {cut}."
+    return f"{healed}, and that is a majority. Links still cut: {_links(step.cut)}."
+
+
+def _links(links: Sequence[steps.Link]) -> str:
+    arrows = (
+        f"{sender}{'↔' if (receiver, sender) in links else '→'}{receiver}"
+        for sender, receiver in links
+        if sender < receiver or (receiver, sender) not in links
+    )
+    return ", ".join(arrows) or "none"
 
 
 def with_fields(message: Any) -> str:
@@ -115,7 +123,7 @@ def with_fields(message: Any) -> str:
         if _is_plain(value):
             fields.append(f"{name}={_value(value)}")
         elif isinstance(value, tuple | list | dict):
-            fields.append(f"{len(value)} in {name}")
+            fields.append(f"{name}=[{len(value)} {'item' if len(value) == 1 else 'items'}]")
     return type(message).__name__ + (f"({', '.join(fields)})" if fields else "")
 
 

@@ -2,7 +2,9 @@
 
 from raftlab import Confirm, Crash, Deliver, Plan, Schedule, Start, Timer, follow
 from raftlab.nemesis.story import tell
-from raftlab.transport.steps import Drop, Flush, Probe
+from raftlab.nemesis.wording import with_fields
+from raftlab.node.raft.messages import Read
+from raftlab.transport.steps import Drop, Flush, Heal, Probe
 
 
 def test_a_lost_vote_reads_as_a_story():
@@ -30,3 +32,14 @@ def test_every_step_that_matters_is_in_one_line(failure):
         assert [line.number for line in lines] == list(range(1, len(lines) + 1))
         untold = set(range(len(run.steps))) - set(told)
         assert all(isinstance(run.steps[index], Drop | Flush | Probe) for index in untold)
+
+
+def test_a_link_that_is_cut_both_ways_is_named_once():
+    cut = (("n1", "n3"), ("n3", "n1"), ("n3", "n2"))
+    steps = [Start(0, "n1"), Heal(0, "nemesis", ("n1", "n2"), cut)]
+    lines = tell(follow(Schedule(Plan(protocol="raft"), steps)).run)
+    assert lines[1].text.endswith("Links still cut: n1↔n3, n3→n2.")
+
+
+def test_packed_fields_are_only_counted():
+    assert with_fields(Read(4, (b"a", b"b"))) == "Read(id=4, commands=[2 items])"
