@@ -4,7 +4,7 @@ import errno
 import socket
 import threading
 import time
-from contextlib import asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from typing import ClassVar
 
 import msgspec
@@ -15,7 +15,7 @@ from raftlab.node.contract import Message, Node
 from raftlab.transport.codec import Codec, encode
 from raftlab.transport.files import RealFiles
 from raftlab.transport.storage import Storage
-from raftlab.transport.tcp import connection, disk, wire
+from raftlab.transport.tcp import connection, disk, switchboard, wire
 from raftlab.transport.tcp.host import Halted, Host
 from raftlab.transport.tcp.seam import Seam
 from raftlab.transport.tcp.tasks import background
@@ -167,6 +167,19 @@ async def test_what_a_stalled_client_does_not_read_is_dropped(monkeypatch):
             async for chunk in stream:
                 received += len(chunk)
     assert 0 < received < 3 << 20
+
+
+async def test_stalled_clients_share_one_limit_and_the_others_are_served(monkeypatch):
+    monkeypatch.setattr(switchboard, "MAX_UNREAD_BYTES", 40 << 20)
+    node = Parrot()
+    async with hosting(node) as (host, port), AsyncExitStack() as stack:
+        for number in range(1, 5):
+            stream = await stack.enter_async_context(await trio.open_tcp_stream("127.0.0.1", port))
+            await stream.send_all(hello(name=f"stalled{number}") + frame(Shout(1 << 20)) * 30)
+            await until(lambda number=number: len(node.heard) == 30 * number)
+        assert await converse(port, hello() + frame(Shout(3))) == Echo(bytes(3))
+        queues = [each.queued_bytes() for each in host.switchboard._callers.values()]
+    assert 0 < sum(queues) <= 40 << 20
 
 
 async def test_a_silent_connection_is_closed(monkeypatch):

@@ -100,6 +100,9 @@ class Connection:
         if len(self._queue) < MAX_QUEUED_BYTES:
             self._queue += frame
 
+    def queued_bytes(self) -> int:
+        return len(self._queue)
+
     def flush(self) -> None:
         if not self._blocked:
             with suppress(OSError):  # the writing task meets the same error, and reports it
