@@ -13,6 +13,7 @@ PROPERTIES = {
     "election-safety": "A term has at most one leader, ever.",
     "election-quorum": "A leader was voted for by a majority.",
     "log-matching": "Logs that share an entry are the same up to it.",
+    "acknowledgement": "A leader counts only what a follower said of its log, in its term.",
     "leader-completeness": "No node that lacks a committed entry is, or could be, elected.",
     "quorum-overlap": "No change of members allows two majorities that do not meet.",
     "state-machine-safety": "Nodes commit the same entries and reach the same state.",
@@ -81,6 +82,7 @@ class RaftAuditor(Auditor):
         self.votes: dict[int, dict[str, set[str]]] = {}  # by term and voter
         self.leaders: dict[int, str] = {}
         self.entries: dict[tuple[int, int], tuple[int, Entry]] = {}  # with the term before each
+        self.acknowledged: dict[tuple[int, str], int] = {}  # the most, by term and node
         self.committed = [0]  # the term of each committed entry
         self.committed_in: dict[int, int] = {}  # the highest index that each term committed
         self.states: dict[int, int] = {}
@@ -188,6 +190,28 @@ class RaftAuditor(Auditor):
             self.report("durability", f"{node} acknowledged entry {index}, which it does not have")
         elif index > replica.acknowledged:
             replica.acknowledged = index
+        if index > self.acknowledged.get((replica.term, node), 0):
+            self.acknowledged[replica.term, node] = index
+            self._check_agreement(node, replica, index)
+
+    def _check_agreement(self, node: str, replica: Replica, index: int) -> None:
+        name = self.leaders.get(replica.term, node)
+        leader = self.replicas[name]
+        terms = {leader.term_at(index), replica.term_at(index)} - {None}
+        if leader.term == replica.term and len(terms) > 1:
+            message = f"{node} acknowledged entry {index}, but its leader {name} has another one"
+            self.report("acknowledgement", message)
+
+    def on_counting(self, leader: str, round: int, counted: Sequence[tuple[str, int, int]]) -> None:
+        """With each follower's last entry and last round of heartbeats, as the leader has them."""
+        term = self.replicas[leader].term
+        for name, index, answered in counted:
+            if index > self.acknowledged.get((term, name), 0):
+                message = f"{leader} counts on {name} for entry {index}, which {name} has not"
+                self.report("acknowledgement", f"{message} acknowledged in term {term}")
+            if answered > round:
+                message = f"{leader} counts an answer of {name} to heartbeat {answered}"
+                self.report("acknowledgement", f"{message}, but has sent {round} in term {term}")
 
     def on_fell_short(self, node: str, last_index: int, expected: int) -> None:
         message = (

@@ -37,7 +37,8 @@ def loss(attack: "Attack", target: str) -> Script:
 def duplicate(attack: "Attack", target: str) -> Script:
     network = attack.lab.network
     network.duplication, messages = _single_out(attack, "duplicate", (0.1, 0.4, 0.8))
-    network.late_us = attack.beats(0.05, 6)
+    # At the longest, a copy turns up several leaders later.
+    network.late_us = attack.beats(*attack.random.choice(((0.05, 6), (0.05, 6), (6, 20))))
     attack.note("duplicate", f"{messages} arrive twice")
     yield 2 * attack.span()
     network.duplication = 0.0

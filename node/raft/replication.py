@@ -182,6 +182,9 @@ class Replication(Elections):
 
     def _send_heartbeats(self) -> None:
         term, commit, round = self.term, self.commit, self.own.round
+        if self.settings.audit_every:
+            counted = [(name, each.match, each.round) for name, each in self.followers.items()]
+            self.observe("counting", round, counted)
         for follower, progress in self.followers.items():
             # Beyond `match`, the follower's entries may not be the committed ones.
             self.send(follower, Heartbeat(term, min(commit, progress.match), round))

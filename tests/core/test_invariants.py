@@ -46,6 +46,10 @@ BREACHES = [
     ("election-safety", [*LED, *elect("n3", 1, "n2")]),
     ("election-quorum", [*LED, *elect("n3", 2, "n3")]),
     ("log-matching", [*COMMITTED, *store(1, 1, "n3", time_us=7)]),
+    ("acknowledgement", [*COMMITTED, ("n1", "counting", 0, [("n3", 1, 0)])]),
+    ("acknowledgement", [*COMMITTED, ("n1", "counting", 2, [("n2", 1, 3)])]),
+    ("acknowledgement", [*COMMITTED, *elect("n1", 2, "n2"), ("n1", "counting", 0, [("n2", 1, 0)])]),
+    ("acknowledgement", [*FIGURE_8, ("n3", "term", 3), ("n3", "acknowledged", 1)]),
     ("leader-completeness", [*COMMITTED, *elect("n3", 2, "n2")]),
     ("leader-completeness", [*FIGURE_8, ("n1", "committed", 1)]),
     ("quorum-overlap", [*LED, *store(1, 1, "n1"), ("n1", "configured", 1, 1, ("n1",), (), ())]),
@@ -88,6 +92,7 @@ def test_every_property_has_such_a_story():
     [
         [*COMMITTED, *start("n2", 1, [Entry(1, 0, 0)]), ("n2", "voted", 1, "n1")],
         [*COMMITTED, ("n3", "installed", head(1, 1), ())],
+        [*COMMITTED, ("n2", "term", 2), ("n1", "counting", 2, [("n2", 1, 2), ("n3", 0, 0)])],
         [*FIGURE_8, *store(2, 3, "n1", "n2"), ("n1", "committed", 2)],
     ],
 )

@@ -79,7 +79,9 @@ PROTOCOL = Protocol(
             evidence="reconfiguring",
             triggers=("elected",) * 5,
         ),
-        "transfer": Fault(faults.transfer, least_nodes=2, evidence="handing-over"),
+        "transfer": Fault(
+            faults.transfer, least_nodes=2, evidence="handing-over", triggers=("truncated",) * 3
+        ),
     },
     sizes=(1, 2, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 7),
     options=_options,
@@ -90,7 +92,7 @@ PROTOCOL = Protocol(
     triggers=(
         *("term", "term", "voted", "voted", "voted", "elected", "elected", "elected", "elected"),
         *("confirming", "confirming", "appended", "committed", "acknowledged"),
-        *("truncated", "snapshotting", "installed", "settled"),
+        *("truncated", "snapshotting", "installed", "settled", "joint-committed"),
     ),
     bugs=BUGS,
     scenarios=SCENARIOS,

@@ -56,7 +56,10 @@ def _start_if_admitted(attack: "Attack", name: str) -> Script:
 def transfer(attack: "Attack", target: str) -> Script:
     leader = attack.survey.leader or target
     if others := attack.others(leader):
-        attack.note("transfer", f"{leader} is told to hand over to {others[0]}")
-        attack.lab.command(leader, Transfer(0, others[0]))
+        # A node that leads for the second time may act on what it knew the first time.
+        former = attack.survey.former_leader
+        heir = former if former in others and attack.random.random() < 0.6 else others[0]
+        attack.note("transfer", f"{leader} is told to hand over to {heir}")
+        attack.lab.command(leader, Transfer(0, heir))
         yield attack.beat_us
         attack.note("transfer", "the time to hand over is up", ends=True)
