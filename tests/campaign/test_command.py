@@ -10,6 +10,7 @@ import time
 import psutil
 import pytest
 
+from raftlab.cli import progress
 from raftlab.nemesis.protocols import find
 
 RAFTLAB = [sys.executable, "-P", "-m", "raftlab"]
@@ -155,3 +156,18 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_the_progress_bar_moves_on_during_one_long_run(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(progress, "REFRESH_SECONDS", 0.01)
+    shown = ""
+    with progress.progress_bar("runs", 9, None, quiet=False) as advance:
+        advance(4)
+        for _ in range(1000):
+            time.sleep(0.01)
+            if (shown := shown + capsys.readouterr().err).count("4 runs") > 2:
+                break
+    assert shown.count("4 runs") > 2
+    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
