@@ -53,6 +53,7 @@ class Protocol:
     promises: Sequence[str] = ("linearizable",)
     auditor: type[Auditor] = Auditor
     properties: Mapping[str, str] = attrs.Factory(dict)  # the auditor's, each in plain words
+    judged_once_converged: Sequence[str] = ()  # those of them that a search cannot judge
     view: Callable[[Any], object] | None = None  # of a server; equal views mean convergence
     # Whether, with these options, a healed majority recovers though the rest stay broken.
     majority_recovers: Callable[[Options], bool] = lambda options: False

@@ -104,7 +104,13 @@ def _clients(scenario: Scenario) -> list[str]:
 def _searchable(
     protocol: Protocol, asked: Sequence[str] | None, promised: Sequence[str]
 ) -> tuple[str, ...]:
-    known = {name: "" for name in protocol.all_properties() if name not in NEED_TIME}
+    late = protocol.judged_once_converged
+    known = {name: "" for name in protocol.all_properties() if name not in (*NEED_TIME, *late)}
     for name in asked or ():
+        if name in late:
+            raise BadInput(
+                f"{name} is judged once the nodes have converged, which a search does not wait "
+                f"for; use `raftlab run --require {name}`"
+            )
         choose("property to search for", name, known)
     return tuple(dict.fromkeys(asked or (name for name in promised if name in known)))

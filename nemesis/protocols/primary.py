@@ -90,6 +90,7 @@ PROTOCOL = Protocol(
     promises=("convergence",),
     auditor=PrimaryAuditor,
     properties=PRIMARY_PROPERTIES,
+    judged_once_converged=("durability",),
     view=lambda node: View(node.reign, tuple(node.log), tuple(node.left_behind)),
     faults={**FAULTS, "promote": Fault(promote, least_nodes=2, weight=2.0, evidence="deposed")},
     sizes=(2, 3, 3, 5),

@@ -63,6 +63,7 @@ PROTOCOL = Protocol(
     promises=("convergence", *QUORUM_PROPERTIES),
     auditor=QuorumAuditor,
     properties=QUORUM_PROPERTIES,
+    judged_once_converged=("durability",),
     view=_view,
     workloads={"register": Register(["put"]), "kv": KeyValue(["put", "put", "put", "delete"])},
     sizes=(5,),

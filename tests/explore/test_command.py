@@ -119,6 +119,8 @@ def test_draws_are_held_constant_in_the_replay_too(cli):
     [
         (("--scenario", "tea"), "unknown scenario 'tea'; choose from: election, replication"),
         (("--property", "liveness"), "unknown property to search for 'liveness'"),
+        (("--protocol", "quorum", "--property", "durability"), "once the nodes have converged"),
+        (("--protocol", "primary", "--property", "durability"), "once the nodes have converged"),
         (("--bug", "tea"), "unknown raft bug"),
         (("--max-depth", -1), "--max-depth"),
         (("--scenario", "election", "--from", "store/latest:1"), "not both"),
