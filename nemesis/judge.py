@@ -68,7 +68,7 @@ class Judge:
             for handler in known[kind] if kind in known else self._handlers_of(kind):
                 try:
                     handler(actor, *observation[1:])
-                except Exception as error:
+                except blame.FAILURES as error:
                     self.blame(f"the check of {kind!r} at {actor}", error)
         if self.log is not None and self.world:
             self.log += [(len(self.world.trace) - 1, actor, each) for each in observations]
@@ -84,7 +84,7 @@ class Judge:
         elif type(step) is steps.Probe:
             try:
                 self._probe(step.time)
-            except Exception as error:
+            except blame.FAILURES as error:
                 self.blame("the view, or the auditor's on_converged,", error)
         elif type(step) is steps.Note:
             self.history.note(step)
@@ -121,7 +121,7 @@ class Judge:
         place = f"seed {self.plan.seed}, step {len(self.world.trace) if self.world else 'unknown'}"
         self.report(Violation(broken, f"{node} raised {summary} ({place})", traceback))
 
-    def blame(self, culprit: str, error: Exception) -> None:
+    def blame(self, culprit: str, error: BaseException) -> None:
         """For the protocol's code that runs outside its nodes."""
         self.on_raised(culprit, blame.summary(error), blame.users_traceback(error))
 

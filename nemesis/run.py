@@ -13,6 +13,7 @@ from raftlab.nemesis.judge import Judge, Verdict
 from raftlab.nemesis.plan import Plan
 from raftlab.nemesis.protocols import BUILT_IN
 from raftlab.nemesis.watchdog import watchdog
+from raftlab.transport import blame
 from raftlab.transport.errors import BadInput
 from raftlab.transport.simulator import Pace, Simulator
 from raftlab.transport.steps import Step
@@ -97,7 +98,7 @@ def simulate(plan: Plan, recorded: bool = True) -> Run:
         with watchdog(world):
             simulator.run()
         return Run(judge, world, judge.conclude(), simulator.took_effect)
-    except Exception as error:
+    except blame.FAILURES as error:
         if plan.protocol in BUILT_IN or isinstance(error, BadInput):
             raise
         judge.blame("the workload, a fault or the model", error)

@@ -55,7 +55,7 @@ class Scenario:
             return getattr(self, field)(*arguments)
         except (BadInput, NotEnabled):
             raise
-        except Exception as error:
+        except blame.FAILURES as error:
             raise BadInput(f"the scenario's {field} raised {blame.summary(error)}") from error
 
     def parameters(self) -> dict[str, Any]:

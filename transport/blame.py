@@ -9,6 +9,9 @@ from types import TracebackType
 _LAB = f"{Path(__file__).parent.parent}/"
 _STANDARD = f"{sysconfig.get_path('stdlib')}/"
 
+# Left alone, a `sys.exit()` in a user's code would end the lab with the exit code of a valid run.
+FAILURES = (Exception, SystemExit)
+
 
 def is_standard(file: str) -> bool:
     return file.startswith(("<frozen", _STANDARD)) and "-packages/" not in file

@@ -43,7 +43,7 @@ def _module(path: Path) -> ModuleType:
             return import_module(".".join(path.relative_to(root).with_suffix("").parts))
         sys.modules[name] = module = module_from_spec(spec)
         spec.loader.exec_module(module)
-    except (Exception, SystemExit) as error:
+    except blame.FAILURES as error:
         sys.modules.pop(name, None)
         lines = [
             f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)

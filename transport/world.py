@@ -114,7 +114,7 @@ class World:
             self._record(step, effects)
         except NotEnabled:
             raise
-        except Exception as error:
+        except blame.FAILURES as error:
             effects, self.sent = self._blame(step.actor, error), []
             self._record(step, Effects())
         self._carry_out(step.actor, effects)
@@ -140,7 +140,7 @@ class World:
         self.now = step.time
         self.trace.append(step)
 
-    def _blame(self, name: str, error: Exception) -> Effects:
+    def _blame(self, name: str, error: BaseException) -> Effects:
         if name not in self.actors:
             raise error
         self._stop(self.actors[name])

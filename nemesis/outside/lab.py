@@ -120,7 +120,7 @@ class OutsideLab(RealLab[Program]):
     async def _attempt(self, site: Site, invoke: Invoke) -> tuple[Outcome, Any]:
         try:
             return "ok", await self._in_thread(self.system.perform, site, invoke.command)
-        except Exception as error:
+        except blame.FAILURES as error:
             if not isinstance(error, OSError | CallFailed):
                 self.judge.blame(f"the adapter of {site.name}", error)
             harmless = invoke.read_only or isinstance(error, ConnectionRefusedError | DidNotHappen)

@@ -13,7 +13,7 @@ from raftlab.nemesis.tcp.realtime import RealLab, as_listener, listen, watch_for
 from raftlab.nemesis.tcp.records import Dropped, Journal
 from raftlab.nemesis.tcp.server import Server
 from raftlab.node.contract import Message, Observation
-from raftlab.transport import steps
+from raftlab.transport import blame, steps
 from raftlab.transport.simdisk import Failure
 from raftlab.transport.tcp.host import Halted, Host
 from raftlab.transport.tcp.journal import Batch, Commanded, Journalist, Raised
@@ -85,7 +85,7 @@ class TcpLab(RealLab[Server]):
         journalist = Journalist(attrs.evolve(self.clock), 1, seed, sink)
         try:
             node = system.client(name, plan.cluster(), plan.options)
-        except Exception as error:
+        except blame.FAILURES as error:
             journalist.note_failed_start()
             self._blame(name, error)
             return
@@ -109,7 +109,7 @@ class TcpLab(RealLab[Server]):
         self._journal.append((name, batch))
         self.witness(name, batch, observed)
 
-    def _blame(self, name: str, error: Exception) -> None:
+    def _blame(self, name: str, error: BaseException) -> None:
         self._journal.append((name, Raised.of(error, self.now)))
         self.stop()
 

@@ -15,6 +15,7 @@ from raftlab.nemesis.plan import Plan
 from raftlab.nemesis.tcp import control
 from raftlab.nemesis.tcp.realtime import as_listener, watch_for_loops
 from raftlab.node.contract import Observation
+from raftlab.transport import blame
 from raftlab.transport.tcp.host import Halted, Host
 from raftlab.transport.tcp.journal import Batch, Clock, Drift, Group, Started, Wrote
 from raftlab.transport.tcp.journal_host import ServerJournals
@@ -63,7 +64,7 @@ class _NodeProcess:
         except (Halted, Damaged) as reason:
             print(reason)
             journals.journalist.note_failed_start()
-        except Exception as error:
+        except (*blame.FAILURES, BaseExceptionGroup) as error:
             traceback.print_exc()
             journals.journalist.note_failed_start()
             journals.note_error(error)

@@ -57,17 +57,19 @@ def main(arguments: list[str] | None = None) -> None:
         code = BAD_INPUT
     except click.Abort:
         code = INTERRUPTED
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         code = _show_failure(error)
     sys.exit(code)
 
 
-def _show_failure(error: Exception) -> int:
+def _show_failure(error: BaseException) -> int:
     from raftlab.transport import blame
 
     theirs = blame.raised_by_user(error)
     if theirs:
         complain("your code raised an exception:")
+    elif isinstance(error, SystemExit):  # click's own, as on a closed pipe
+        raise error
     for line in blame.users_traceback(error).splitlines():
         click.echo(inert(line), err=True)
     return BAD_INPUT if theirs else INTERNAL_ERROR

@@ -17,7 +17,7 @@ from raftlab.nemesis.plan import Choices
 from raftlab.nemesis.run import simulate
 
 SOURCE = """\
-import logging, random, time
+import logging, random, sys, time
 from typing import Any
 import raftlab
 
@@ -153,6 +153,14 @@ def test_an_exception_is_a_finding_with_its_traceback_seed_and_step(echo, source
     assert "echo.py" in violation["traceback"].splitlines()[1]
 
 
+@pytest.mark.parametrize("source", RAISING.values(), ids=RAISING)
+def test_a_call_of_exit_is_a_finding_too(echo, source):
+    source = {part: text.replace("1 / 0", "sys.exit(0)") for part, text in source.items()}
+    violation = finding(echo(**source)).violation
+    assert violation.property == "no-crash"
+    assert "raised SystemExit: 0" in violation.message
+
+
 def test_a_leak_is_reported_by_the_command_with_a_way_to_repeat_it(echo, tmp_path, capsys):
     reference = echo(LEAKS["global random"][0])
     options = ["--seed", 7, "--runs", 1, "--store", tmp_path]
@@ -169,8 +177,9 @@ def test_a_search_refuses_code_that_leaks(echo, capsys):
     assert "not deterministic: step" in output.err
 
 
-def test_an_exception_outside_any_run_shows_the_users_line(echo, tmp_path, capsys):
-    reference = echo(record="options=lambda random, nodes: 1 / 0")
+@pytest.mark.parametrize("mistake", ["1 / 0", "sys.exit(0)"])
+def test_an_exception_outside_any_run_shows_the_users_line(echo, mistake, tmp_path, capsys):
+    reference = echo(record=f"options=lambda random, nodes: {mistake}")
     code, output = command(capsys, "run", "--protocol", reference, "--jobs", 1, "--store", tmp_path)
     assert code == 254
     assert re.search(r"last\):\n  File .*echo.py", output.err)

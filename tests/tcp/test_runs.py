@@ -72,6 +72,11 @@ def test_an_exception_is_a_finding(tmp_path, monkeypatch):
     assert replayed(run, tmp_path, monkeypatch).violation == run.violation
 
 
+def test_a_call_of_exit_is_a_finding():
+    violation = toy("EXITING").violation
+    assert violation.property == "no-crash" and "raised SystemExit" in violation.message
+
+
 def test_a_loop_is_a_finding(monkeypatch):
     monkeypatch.setattr(watchdog, "PATIENCE_SECONDS", 0.4)
     assert toy("LOOPING").violation.property == "bounded-work"

@@ -50,6 +50,11 @@ class Raising(Relay):
         raise KeyError("no such luck")
 
 
+class Exiting(Relay):
+    def on_pass(self, sender, passed):
+        raise SystemExit(0)
+
+
 class Looping(Relay):
     def on_pass(self, sender, passed):
         while True:
@@ -84,6 +89,7 @@ RELAY = raftlab.Protocol(
 )
 LEAKY = attrs.evolve(RELAY, server=Leaky)
 RAISING = attrs.evolve(RELAY, server=Raising)
+EXITING = attrs.evolve(RELAY, server=Exiting)
 LOOPING = attrs.evolve(RELAY, server=Looping)
 MUTE = attrs.evolve(RELAY, server=Mute, client=Hasty, beat_us=10_000)
 LATE = attrs.evolve(MUTE, server=Late)
