@@ -117,6 +117,15 @@ def test_printing_and_logging_are_no_leak(echo):
     assert raftlab.campaign(reference, runs=1, time_limit=1, nemesis="none").verdict == "valid"
 
 
+def test_printing_does_not_spoil_the_json(echo, cli):
+    reference = echo("print('asked')", extra="print('loaded')")
+    options = ["--runs", 1, "--time-limit", 1, "--nemesis", "none", "--json"]
+    code, results, complaint = cli("run", "--protocol", reference, *options)
+    assert (code, results["verdict"]) == (0, "valid")
+    assert complaint.startswith("loaded\nasked\n")
+    assert cli("replay", "--json")[1]["exact"]
+
+
 def test_the_built_in_protocols_have_no_leak():
     runs = [
         simulate(Choices(protocol=name, time_limit=2).draw(seed))
