@@ -34,6 +34,8 @@ class History:
     def complete(self, time_us: int, id: int, outcome: Outcome, result: Any) -> None:
         if id not in self._open:
             return
+        if outcome not in self.outcomes:
+            raise ValueError(f"an operation ends as 'ok', 'fail' or 'info', not as {outcome!r}")
         client, invoke = self._open.pop(id)
         call = self.events[self.positions[id]]
         error, value = result, call["value"]

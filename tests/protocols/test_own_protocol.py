@@ -170,6 +170,18 @@ def test_a_call_of_exit_is_a_finding_too(echo, source):
     assert "raised SystemExit: 0" in violation.message
 
 
+def test_a_misspelt_outcome_is_a_finding_and_stays_out_of_the_history(echo, cli):
+    client = (
+        "class Caller(raftlab.Client):\n"
+        "    def on_invoke(self, sender, invoke): self.complete(invoke.id, 'OK')"
+    )
+    reference = echo(extra=client, record="client=Caller")
+    code, results, _ = cli("run", "--protocol", reference, "--runs", 1, "--no-shrink", "--json")
+    assert (code, results["violation"]["property"]) == (1, "no-crash")
+    assert "not as 'OK'" in results["violation"]["message"]
+    assert results["ops"].keys() == {"ok", "fail", "info"}
+
+
 def test_a_leak_is_reported_by_the_command_with_a_way_to_repeat_it(echo, tmp_path, capsys):
     reference = echo(LEAKS["global random"][0])
     options = ["--seed", 7, "--runs", 1, "--store", tmp_path]
