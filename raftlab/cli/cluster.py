@@ -173,6 +173,9 @@ async def pause(nodes: tuple[str, ...], folder: Path) -> str:
 async def resume(nodes: tuple[str, ...], folder: Path) -> str:
     """Let paused nodes run again."""
     cluster = LocalCluster(folder)
+    paused = [name for name, each in cluster.layout.current().items() if each.state() == "paused"]
+    if "leader" in nodes and paused:
+        raise BadInput(f"a paused node does not lead; name it instead: {', '.join(paused)}")
     names = await _named(cluster, nodes)
     cluster.resume(*names)
     return f"Resumed {', '.join(names)}."

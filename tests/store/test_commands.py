@@ -27,6 +27,7 @@ def test_a_cluster_survives_what_its_operator_does(cli):
     cli("kv", "put", "colour", "red")
     assert json.loads(cli("cluster", "pause", "n1", "--json"))["nodes"][0]["role"] == "paused"
     assert cli("kv", "add", "n", "5") == "5\n"
+    assert "name it instead: n1" in cli("cluster", "resume", "leader", code=254)
     cli("cluster", "resume", "n1")
     assert "Added n4" in cli("cluster", "add")
     cli("cluster", "transfer", "n4")
