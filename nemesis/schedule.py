@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,7 @@ import msgspec
 from raftlab.nemesis.plan import Plan
 from raftlab.nemesis.protocol import Protocol
 from raftlab.nemesis.vetting import vet
+from raftlab.node.values import pack
 from raftlab.transport.errors import BadInput
 from raftlab.transport.steps import AnyStep, Step
 
@@ -61,6 +63,17 @@ def read_schedule(path: Path, most_steps: int | None = None) -> Schedule:
         raise BadInput(f"{path}, line {number}: {what} is damaged: {error}") from None
     vet(header.plan, steps)
     return Schedule(header.plan, steps, header.code, header.steps)
+
+
+def unrecordable(command: object) -> str | None:
+    """Why a schedule would give this command back changed, so that its run could not replay."""
+    with suppress(TypeError, ValueError, OverflowError, RecursionError):
+        if pack(msgspec.json.decode(msgspec.json.encode(command))) == pack(command):
+            return None
+    return (
+        f"the command {command!r:.200} cannot be replayed; a schedule holds only None, booleans, "
+        "numbers, text, lists, and dicts with text keys"
+    )
 
 
 def code_version(protocol: Protocol) -> str:

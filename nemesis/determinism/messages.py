@@ -7,8 +7,11 @@ from typing import NamedTuple
 import msgspec
 
 from raftlab.nemesis.run import Run, stage
+from raftlab.nemesis.schedule import unrecordable
+from raftlab.node.client import Invoke
 from raftlab.node.contract import OPERATOR, AppendRecords, Effects, Message, Node, ReplaceLog
 from raftlab.transport.codec import Codec, encode
+from raftlab.transport.steps import Command, Step
 from raftlab.transport.world import NotEnabled, System, is_client
 
 _UNENCODABLE = (TypeError, ValueError, OverflowError, RecursionError, msgspec.EncodeError)
@@ -32,6 +35,7 @@ def find_unfit_message(run: Run) -> Unfit | None:
     left: list[_Left] = []
     for index, effects in _effects_of(run):
         problems = [
+            _misses_schedule(run.steps[index]),
             *(_lacks_handler(system, *send) for send in effects.sends),
             *(_misses_codec(system.codec, message) for message in _leaving(effects)),
             *(_unencodable(f"observation {each[0]!r}", each) for each in effects.observations),
@@ -55,6 +59,12 @@ def _effects_of(run: Run) -> Iterator[tuple[int, Effects]]:
 def _leaving(effects: Effects) -> list[Message]:
     writes = (each for each in effects.disk if isinstance(each, AppendRecords | ReplaceLog))
     return [*(sent for _, sent in effects.sends), *(r for each in writes for r in each.records)]
+
+
+def _misses_schedule(step: Step) -> str | None:
+    if isinstance(step, Command) and isinstance(step.message, Invoke):
+        return unrecordable(step.message.command)
+    return None
 
 
 def _lacks_handler(system: System, receiver: str, message: Message) -> str | None:

@@ -1,6 +1,7 @@
 """The words that an experiment is written in, which are the same for every protocol."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from itertools import product
 from statistics import mode
 from typing import Any, Self
@@ -17,6 +18,7 @@ from raftlab.nemesis.healing import recover
 from raftlab.nemesis.plan import Choices
 from raftlab.nemesis.protocol import Protocol
 from raftlab.nemesis.run import Run, demand_valid, simulator_for, stage
+from raftlab.nemesis.schedule import unrecordable
 from raftlab.nemesis.watchdog import watchdog
 from raftlab.node.client import Invoke, Meet, Outcome
 from raftlab.node.contract import COMPLETED, Message
@@ -99,6 +101,8 @@ class Experiment:
         read_only: bool = False,
     ) -> Reply:
         """A client asks `via`, or else the leader. Waiting ends on the step that answers it."""
+        if problem := unrecordable(command := list(command)):
+            raise BadInput(problem)
         survey = self._judge.survey
         if via is not None:
             self._known(via)
@@ -106,7 +110,7 @@ class Experiment:
         id = max(self._judge.history.positions, default=0) + 1
         self._replies[id] = reply = Reply(self._idle_client())
         self.command(reply.client, Meet(tuple(dict.fromkeys(servers))))
-        self.command(reply.client, Invoke(id, list(command), read_only))
+        self.command(reply.client, Invoke(id, deepcopy(command), read_only))
         if wait:
             self.run_until(lambda: reply.outcome)
         return reply
@@ -122,7 +126,7 @@ class Experiment:
 
     def _on_completed(self, client: str, id: int, outcome: Outcome, value: Any = None) -> None:
         if reply := self._replies.get(id):
-            reply.outcome, reply.value = outcome, value
+            reply.outcome, reply.value = outcome, deepcopy(value)
 
     # Time
 

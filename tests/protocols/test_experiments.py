@@ -91,12 +91,24 @@ def test_waiting_has_a_budget():
         (lambda lab: lab.hold("Apend"), "unknown message 'Apend'"),
         (lambda lab: lab.fire("n1", "nap"), "choose from: election"),
         (lambda lab: lab.restart("leader"), "no name for a node"),
+        (lambda lab: lab.write("x", b"raw"), "cannot be replayed"),
+        (lambda lab: lab.write("x", {1: 2}), "cannot be replayed"),
         (lambda lab: lab.finish() and lab.tick(), "is finished"),
     ],
 )
 def test_a_mistake_in_a_script_is_named(mistake, complaint):
     with pytest.raises(raftlab.BadInput, match=complaint):
         mistake(raftlab.Experiment("raft"))
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_script_may_change_a_list_that_it_wrote_or_read(protocol, tmp_path):
+    lab = raftlab.Experiment(protocol, require=["linearizable"])
+    lab.write("x", written := [1])
+    written.append(2)
+    lab.read("x").value.append(3)
+    assert lab.read("x").value == [1]
+    assert replay(folders.load(raftlab.save(lab.finish(), tmp_path))).verdict == "valid"
 
 
 def test_leaving_the_block_fails_if_a_property_broke():

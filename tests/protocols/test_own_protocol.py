@@ -107,6 +107,13 @@ def test_a_message_that_is_changed_names_the_step_that_sent_it_and_the_one_that_
     assert sent.time < changed.time
 
 
+def test_a_command_that_a_schedule_would_change_is_a_leak(echo):
+    load = "class Load(raftlab.Workload):\n    def write(self, *given): return ['put', 'k', b'raw']"
+    run = finding(echo(extra=load, record="promises=[], workloads={'load': Load()}"))
+    assert run.violation.property == "determinism"
+    assert "['put', 'k', b'raw'] cannot be replayed" in run.violation.message
+
+
 def test_a_failure_that_its_seed_does_not_repeat_is_a_leak_and_no_pass(echo):
     run = finding(echo("self.calls.append(1); assert len(self.calls) != 3"))
     assert run.violation.property == "determinism"
