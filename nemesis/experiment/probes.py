@@ -1,13 +1,13 @@
 """Looks at an experiment. Nothing here takes a step, and what it returns is a copy."""
 
 from copy import copy, deepcopy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from raftlab.checker.violation import Violation
 from raftlab.nemesis.experiment.stepper import Flight, Kind, Pattern
 from raftlab.nemesis.judge import Judge
 from raftlab.transport.errors import BadInput, choose
-from raftlab.transport.steps import Step, Transit
+from raftlab.transport.steps import NEMESIS, AnyStep, Step, Transit
 from raftlab.transport.world import World
 
 
@@ -49,11 +49,12 @@ class Probes:
     def in_flight(
         self, kind: Kind | None = None, *, sender: str | None = None, receiver: str | None = None
     ) -> list[Flight]:
-        pattern, flights = Pattern(kind, sender, receiver), self._world.flights.items()
+        pattern, flights = self._pattern(kind, sender, receiver), self._world.flights.items()
         return [Flight(*id[:2], deepcopy(each)) for id, each in flights if pattern.matches(id)]
 
     def observed(self, kind: str | None = None, *, node: str | None = None) -> list[Observed]:
         """What nodes have observed so far, oldest first."""
+        self._demand_known(node)
         return [
             Observed(index + 1, actor, observation[0], deepcopy(observation[1:]))
             for index, actor, observation in self._judge.log or ()
@@ -64,7 +65,10 @@ class Probes:
         self, step: str | None = None, *, node: str | None = None, kind: Kind | None = None
     ) -> list[Step]:
         """The steps so far: all, or those such as `trace("drop", node="n2", kind="Append")`."""
-        pattern = Pattern(kind)
+        pattern = self._pattern(kind)
+        self._demand_known(node)
+        if step is not None:
+            choose("step", step, {each.__name__.lower(): each for each in get_args(AnyStep)})
         return [
             copy(each)
             for each in self._world.trace
@@ -75,3 +79,17 @@ class Probes:
     def violation(self) -> Violation | None:
         """The first property that has broken. The history is judged only at the end."""
         return self._judge.violation
+
+    def _pattern(self, kind: Kind | None, *ends: str | None) -> Pattern:
+        pattern = Pattern(kind, *ends)
+        if pattern.kind:
+            choose("message", pattern.kind, self._world.system.codec.kinds)
+        for end in ends:
+            self._demand_known(end)
+        return pattern
+
+    def _demand_known(self, name: str | None) -> None:
+        """A misspelt name would match nothing, and a test for an absence would pass."""
+        if name not in (None, NEMESIS, *self._world.actors):
+            addressed = (receiver for _, receiver, *_ in self._world.attempts)
+            choose("node", str(name), dict.fromkeys((*self._world.actors, *addressed)))

@@ -89,6 +89,10 @@ def test_waiting_has_a_budget():
     [
         (lambda lab: lab.crash("n9"), "unknown node 'n9'"),
         (lambda lab: lab.hold("Apend"), "unknown message 'Apend'"),
+        (lambda lab: lab.probe.in_flight("Apend"), "unknown message 'Apend'"),
+        (lambda lab: lab.probe.in_flight(receiver="n9"), "unknown node 'n9'"),
+        (lambda lab: lab.probe.observed(node="n9"), "unknown node 'n9'"),
+        (lambda lab: lab.probe.trace("dorp"), "unknown step 'dorp'; choose from: .*drop"),
         (lambda lab: lab.fire("n1", "nap"), "choose from: election"),
         (lambda lab: lab.restart("leader"), "no name for a node"),
         (lambda lab: lab.write("x", b"raw"), "cannot be replayed"),
