@@ -4,21 +4,21 @@ import logging
 from hashlib import sha256
 
 from raftlab.nemesis.cluster.admin import Survey, add_member, survey
-from raftlab.serving.identity import IDENTITY_VERSION, Identity, read_identity, write_identity
+from raftlab.serving.identity import IDENTITY_VERSION, Identity, read_identity
 from raftlab.serving.plan import Plan
 from raftlab.transport.errors import BadInput
 from raftlab.transport.files import Files
-from raftlab.transport.storage import Storage
 from raftlab.transport.tcp.caller import Contact, DidNotHappen, MayHaveHappened
 
 log = logging.getLogger("raftlab.server")
 
 
-async def settle_identity(plan: Plan, files: Files, storage: Storage) -> Identity:
+async def find_identity(plan: Plan, files: Files) -> tuple[Identity, bool]:
+    """Also says whether it is new, and so has yet to be written to the folder."""
     identity = read_identity(files)
+    is_new = identity is None
     if identity is None:
         identity = await (_as_newcomer(plan) if plan.join else _as_founder(plan))
-        write_identity(files, storage, identity)
     for what, asked, stored in [
         ("node", plan.name, identity.name),
         ("advertised address", plan.advertise, identity.address),
@@ -28,7 +28,7 @@ async def settle_identity(plan: Plan, files: Files, storage: Storage) -> Identit
     ]:
         if asked and asked != stored:
             raise BadInput(f"{plan.data} belongs to the {what} {stored!r}, not {asked!r}")
-    return identity
+    return identity, is_new
 
 
 async def _as_founder(plan: Plan) -> Identity:

@@ -14,8 +14,8 @@ from raftlab.node.raft.messages import Transfer
 from raftlab.node.raft.server import Raft
 from raftlab.node.raft.settings import Settings
 from raftlab.node.raft.state import LEADER
-from raftlab.serving.enrolment import join, settle_identity
-from raftlab.serving.identity import Identity
+from raftlab.serving.enrolment import find_identity, join
+from raftlab.serving.identity import Identity, write_identity
 from raftlab.serving.plan import Plan
 from raftlab.transport.codec import codec_for
 from raftlab.transport.errors import BadInput
@@ -62,8 +62,10 @@ async def _serve(plan: Plan, wait_for_stop: Callable[[], Awaitable[object]]) -> 
         files = stack.enter_context(closing(RealFiles(plan.data)))
         storage = storage_type(files, codec_for(Raft))
         # Not yet listening, or founders that start together would wait for each other's answers.
-        identity = await settle_identity(plan, files, storage)
+        identity, is_new = await find_identity(plan, files)
         listeners = [await stack.enter_async_context(each) for each in await _listen(plan.listen)]
+        if is_new:  # only now, or a port that is taken would tie the folder to its address
+            write_identity(files, storage, identity)
         node = _make_node(node_type, plan, identity)
         host = Host(
             node,

@@ -66,6 +66,12 @@ async def test_a_folder_is_served_only_as_what_it_is(nodes):
     assert "has format 2" in await refusal(nodes, plan)
 
 
+async def test_a_first_start_on_a_taken_port_leaves_the_folder_free(nodes):
+    async with nodes.serving(nodes.plan("n1")) as (taken,):
+        assert "in use" in await refusal(nodes, nodes.plan("n2", listen=taken, advertise=taken))
+    await put_and_stop(nodes, nodes.plan("n2"))
+
+
 @pytest.mark.parametrize("name", ["log", "identity.json"])
 async def test_a_folder_that_lost_a_file_is_refused(nodes, name):
     plan = nodes.plan()
