@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import trio
 
 from raftlab.nemesis.cluster.layout import free_address
@@ -42,7 +43,9 @@ class OutsideLab(RealLab[Program]):
         await super().boot()
         read = self.judge.history.workload.read("k0")
         for site in self.sites.values():
-            while (await self._attempt(site, Invoke(0, read, True)))[0] != "ok":
+            self.awaited = f"a read at {site.name} has not returned"
+            while (answer := await self._attempt(site, Invoke(0, read, True)))[0] != "ok":
+                self.awaited = f"the last read failed at {answer[1]}"
                 if self.judge.violation:
                     return self.stop()
                 await trio.sleep(self._poll_seconds)
@@ -119,7 +122,10 @@ class OutsideLab(RealLab[Program]):
 
     async def _attempt(self, site: Site, invoke: Invoke) -> tuple[Outcome, Any]:
         try:
-            return "ok", await self._in_thread(self.system.perform, site, invoke.command)
+            result = await self._in_thread(self.system.perform, site, invoke.command)
+            if invoke.read_only:
+                msgspec.json.encode(result)  # raises now if the history could not be written
+            return "ok", result
         except blame.FAILURES as error:
             if not isinstance(error, OSError | CallFailed):
                 self.judge.blame(f"the adapter of {site.name}", error)

@@ -21,7 +21,10 @@ class Program(Supervisor):
 
     async def begin_life(self) -> None:
         self.data.mkdir(mode=0o700, exist_ok=True)
-        arguments = [str(each) for each in self.lab.system.start(self.lab.sites[self.name])]
+        given = self.lab.system.start(self.lab.sites[self.name])
+        if isinstance(given, str) or not given:
+            raise BadInput(f"`start` must return a list of a program and its arguments: {given!r}")
+        arguments = [str(each) for each in given]
         if not shutil.which(arguments[0]):
             raise BadInput(f"{self.lab.system.name} needs the program {arguments[0]}: install it")
         await self.spawn(partial(_become, arguments))

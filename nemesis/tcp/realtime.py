@@ -64,6 +64,7 @@ class RealLab(Generic[S]):
         self.took_effect = self.network.took_effect
         self.clock = Clock(speed, plan.time_limit_us + HURRIED_BEATS * self.judge.protocol.beat_us)
         self.servers: dict[str, S] = {}
+        self.awaited = ""  # what holds the boot up, if that is known
         self._agenda: list[tuple[int, int, Callable[[], object]]] = []
         self._serial = 0
         self._sleep = trio.CancelScope()
@@ -96,7 +97,8 @@ class RealLab(Generic[S]):
             with trio.move_on_after(BOOT_SECONDS) as booting:
                 await self.boot()
             if booting.cancelled_caught:
-                raise TimeoutError(f"the nodes did not come up within {BOOT_SECONDS} s")
+                late = f"the nodes did not come up within {BOOT_SECONDS} s"
+                raise TimeoutError(f"{late}; {self.awaited}" if self.awaited else late)
             Attack(self.judge, self).begin()
             await self._keep_agenda()
 

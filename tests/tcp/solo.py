@@ -42,4 +42,7 @@ else:
         beat_us=100_000,
     )
     STILLBORN = attrs.evolve(SOLO, start=lambda site: [sys.executable, "-c", "exit('bad flag')"])
+    UNSPLIT = attrs.evolve(SOLO, start=lambda site: "mystore --quiet")
+    MISDIALLED = attrs.evolve(SOLO, perform=lambda site, command: socket.close(-1))
+    OPAQUE = attrs.evolve(SOLO, perform=lambda site, command: object())
     CLUMSY = attrs.evolve(SOLO, perform=lambda site, command: {}[command[0]])

@@ -11,6 +11,7 @@ import trio
 
 from raftlab.cli import main
 from raftlab.nemesis.outside.relay import Owners, Relay
+from raftlab.nemesis.tcp import realtime
 from raftlab.nemesis.tcp.realtime import as_listener, listen
 from raftlab.transport.network import Network
 from raftlab.transport.tcp.proxy import dial
@@ -49,10 +50,22 @@ def test_an_exception_in_the_adapter_is_a_finding(raftlab):
     assert code == 1 and "solo.py" in results["violation"]["traceback"]
 
 
+def test_a_read_that_gives_no_plain_data_is_a_finding(raftlab):
+    code, results = raftlab("run", f"--protocol={SOLO}:OPAQUE")
+    assert code == 1 and "type object is unsupported" in results["violation"]["message"]
+
+
+def test_a_system_that_never_answers_is_given_up_with_the_last_error(raftlab, monkeypatch):
+    monkeypatch.setattr(realtime, "BOOT_SECONDS", 2)
+    code, complaint = raftlab("run", f"--protocol={SOLO}:MISDIALLED")
+    assert code == 254 and "the last read failed at n1: OSError" in complaint
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ([f"--protocol={SOLO}:STILLBORN"], "bad flag"),
+        ([f"--protocol={SOLO}:UNSPLIT"], "must return a list"),
         (["--protocol=etcd"], "needs the program etcd"),
         (["--protocol=etcd", "--option=serialisable=true"], "choose from: serializable"),
         (["--protocol=etcd", "--option=serializable=1"], "must be a bool"),
