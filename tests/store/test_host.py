@@ -15,7 +15,7 @@ from raftlab.node.contract import Message, Node
 from raftlab.transport.codec import Codec, encode
 from raftlab.transport.files import RealFiles
 from raftlab.transport.storage import Storage
-from raftlab.transport.tcp import connection, disk, switchboard, wire
+from raftlab.transport.tcp import connection, disk, stragglers, wire
 from raftlab.transport.tcp.host import Halted, Host
 from raftlab.transport.tcp.seam import Seam
 from raftlab.transport.tcp.tasks import background
@@ -170,7 +170,7 @@ async def test_what_a_stalled_client_does_not_read_is_dropped(monkeypatch):
 
 
 async def test_stalled_clients_share_one_limit_and_the_others_are_served(monkeypatch):
-    monkeypatch.setattr(switchboard, "MAX_UNREAD_BYTES", 40 << 20)
+    monkeypatch.setattr(stragglers, "MAX_HELD_BYTES", 40 << 20)
     node = Parrot()
     async with hosting(node) as (host, port), AsyncExitStack() as stack:
         for number in range(1, 5):
@@ -178,8 +178,21 @@ async def test_stalled_clients_share_one_limit_and_the_others_are_served(monkeyp
             await stream.send_all(hello(name=f"stalled{number}") + frame(Shout(1 << 20)) * 30)
             await until(lambda number=number: len(node.heard) == 30 * number)
         assert await converse(port, hello() + frame(Shout(3))) == Echo(bytes(3))
-        queues = [each.queued_bytes() for each in host.switchboard._callers.values()]
+        queues = [each.held_bytes() for each in host.switchboard._callers.values()]
     assert 0 < sum(queues) <= 40 << 20
+
+
+async def test_half_sent_requests_count_too_and_the_oldest_goes_first(monkeypatch):
+    monkeypatch.setattr(stragglers, "MAX_HELD_BYTES", 3 << 20)
+    large = wire.pack_frame(1, bytes(2 << 20))[:-1]
+    node = Parrot()
+    async with hosting(node) as (host, port), AsyncExitStack() as stack:
+        for number in range(1, 3):
+            stream = await stack.enter_async_context(await trio.open_tcp_stream("127.0.0.1", port))
+            await stream.send_all(hello(name=f"stalled{number}") + frame(Shout()) + large)
+            await until(lambda number=number: len(node.heard) == number)
+        with trio.fail_after(connection.PATIENCE_PINGS / 2):
+            await until(lambda: list(host.switchboard._callers) == ["stalled2"])
 
 
 async def test_a_silent_connection_is_closed(monkeypatch):

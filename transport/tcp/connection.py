@@ -57,6 +57,9 @@ class Connection:
         if hasattr(self, "_socket"):
             self._socket.close()
 
+    def held_bytes(self) -> int:
+        return len(self._queue) + self._framer.waiting_bytes()
+
     # Greeting
 
     async def secure(self, context: ssl.SSLContext, server_host: str | None) -> list[str]:
@@ -99,9 +102,6 @@ class Connection:
         """Queue a frame, or lose it if the other side is too far behind. Protocols retry."""
         if len(self._queue) < MAX_QUEUED_BYTES:
             self._queue += frame
-
-    def queued_bytes(self) -> int:
-        return len(self._queue)
 
     def flush(self) -> None:
         if not self._blocked:
@@ -151,7 +151,12 @@ class Connection:
                 read_control(payload)
                 raise Violation("a second hello")
 
-    async def exchange(self, poller: Poller, deliver: Callable[[int, bytes], None]) -> None:
+    async def exchange(
+        self,
+        poller: Poller,
+        deliver: Callable[[int, bytes], None],
+        after_read: Callable[["Connection"], None] = lambda connection: None,
+    ) -> None:
         """Carry frames both ways. Ends only by raising a group with the reason."""
         errors: list[Exception] = []
         failed = trio.Event()
@@ -161,6 +166,7 @@ class Connection:
                 try:
                     self._read()
                     self._deliver_frames(deliver)
+                    after_read(self)
                 except Exception as error:  # it must end this task, and not the poller's
                     errors.append(error)
                     failed.set()

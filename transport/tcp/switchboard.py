@@ -14,6 +14,7 @@ from raftlab.transport.errors import BadInput
 from raftlab.transport.tcp.address import split_address
 from raftlab.transport.tcp.connection import Connection
 from raftlab.transport.tcp.poller import Poller
+from raftlab.transport.tcp.stragglers import Stragglers
 from raftlab.transport.tcp.tls import Tls
 from raftlab.transport.tcp.wire import (
     MAX_FRAME_BYTES,
@@ -27,7 +28,6 @@ from raftlab.transport.tcp.wire import (
 GREETING_SECONDS = 5  # to resolve, connect, shake hands and trade hellos
 REDIAL_SECONDS = 0.01
 MAX_ACCEPTED = 4096
-MAX_UNREAD_BYTES = 128 << 20  # queued for all clients together
 
 _ENDINGS = (OSError, EOFError, UnicodeError, BadInput, Violation, Dismissed, trio.TooSlowError)
 log = logging.getLogger("raftlab.network")
@@ -62,8 +62,7 @@ class Switchboard:
         self._accepted = 0
         self._last_refusal = ""
         self._unflushed: dict[Connection, None] = {}
-        self._clients: dict[Connection, str] = {}
-        self._lagging: set[Connection] = set()  # those of the clients that have a queue
+        self._stragglers = Stragglers()
 
     def start(self, nursery: trio.Nursery, listeners: Sequence[trio.SocketListener]) -> None:
         self._nursery = nursery
@@ -97,24 +96,8 @@ class Switchboard:
     def flush(self) -> None:
         for connection in self._unflushed:
             connection.flush()
-            if connection.queued_bytes() and connection in self._clients:
-                self._lagging.add(connection)
+            self._stragglers.look_at(connection)
         self._unflushed.clear()
-        if self._lagging:
-            self._bound_unread()
-
-    def _bound_unread(self) -> None:
-        """Hang up on the clients that are furthest behind. They dial again, and retry."""
-        self._lagging = {each for each in self._lagging if each.queued_bytes()}
-        while sum(map(Connection.queued_bytes, self._lagging)) > MAX_UNREAD_BYTES:
-            slowest = max(self._lagging, key=Connection.queued_bytes)
-            log.warning("hung up on %r, which does not read its answers", self._clients[slowest])
-            self._forget_client(slowest)
-            slowest.scope.cancel()
-
-    def _forget_client(self, connection: Connection) -> None:
-        self._clients.pop(connection, None)
-        self._lagging.discard(connection)
 
     def _connection_to(self, name: str) -> Connection | None:
         if name in self.last_resorts and name not in self._callers:
@@ -170,9 +153,9 @@ class Switchboard:
                 other = await self._admit(connection)
             deliver = partial(self._deliver, other.name, other, connection)
             if not other.peer:
-                self._clients[connection] = other.name
+                self._stragglers.watch(connection, other.name)
             with connection.scope:
-                await connection.exchange(self._poller, deliver)
+                await connection.exchange(self._poller, deliver, self._stragglers.look_at)
         except* _ENDINGS as group:
             reason, level = _explain(group, connection), logging.DEBUG
             refused = group.subgroup(Violation) or not (other or group.subgroup(EOFError))
@@ -181,7 +164,7 @@ class Switchboard:
             log.log(level, "hung up on %r: %r", other.name if other else "a stranger", reason)
         finally:
             self._accepted -= 1
-            self._forget_client(connection)
+            self._stragglers.forget(connection)
             if other and self._callers.get(other.name) is connection:
                 del self._callers[other.name]
             connection.close()

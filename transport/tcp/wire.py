@@ -76,6 +76,9 @@ class Framer:
     def feed(self, data: bytes | bytearray) -> None:
         self._buffer += data
 
+    def waiting_bytes(self) -> int:
+        return len(self._buffer)
+
     def pop(self, limit_bytes: int = MAX_FRAME_BYTES) -> Frame | None:
         """The next frame's serial and payload, if all of it is here."""
         buffer = self._buffer
