@@ -144,7 +144,10 @@ class RaftClient(Client):
         if type(call.request) is Write and call.request.session == self.session:
             self.session_used_us = self.now
         for operation, result in zip(call.operations, answer.results, strict=False):
-            self.complete(operation, *unpack(result))
+            try:
+                self.complete(operation, *unpack(result))
+            except (ValueError, TypeError) as error:  # such as a map whose keys are maps
+                self.complete(operation, "info", f"the result cannot be unpacked: {error}")
         if (done := len(answer.results)) < len(call.operations):
             rest = Call(call.deadline_us, call.operations[done:], call.commands[done:], call.size)
             (self.unsent_writes if wrote else self.unsent_reads).appendleft(rest)

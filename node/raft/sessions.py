@@ -56,7 +56,9 @@ def _run_command(function: Callable[[Any], Any], command: bytes) -> bytes:
         return pack(("fail", ascii(str(refusal))[1:-1][:1000]))
     except MemoryError as error:  # the other replicas may have had room, so this is no result
         raise BrokenMachine("the state machine ran out of memory") from error
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:  # it comes from outside, and to this replica only
+        raise
+    except BaseException as error:
         return pack(("info", f"the state machine raised {ascii(error)[:1000]}"))
     return result if len(result) <= MAX_COMMAND_BYTES + 16 else _TOO_LARGE
 

@@ -82,9 +82,10 @@ def test_a_command_that_cannot_be_unpacked_did_not_happen(data):
     assert unpack(run_commands(pytest.fail, [data])[0])[0] == "fail"
 
 
-def test_an_exit_is_a_result_but_a_lack_of_memory_stops_the_replica():
+@pytest.mark.parametrize("exit", [SystemExit, GeneratorExit])
+def test_an_exit_is_a_result_but_a_lack_of_memory_stops_the_replica(exit):
     def apply(command):
-        raise SystemExit if command else MemoryError
+        raise exit if command else MemoryError
 
     assert unpack(run_commands(apply, [pack(True)])[0])[0] == "info"
     with pytest.raises(BrokenMachine, match="out of memory"):

@@ -2,7 +2,10 @@
 
 from raftlab.nemesis.plan import Plan
 from raftlab.nemesis.run import stage
-from raftlab.node.raft.messages import OpenSession
+from raftlab.node.client import Invoke
+from raftlab.node.raft.client import RaftClient
+from raftlab.node.raft.messages import Answer, OpenSession
+from raftlab.node.values import pack
 from raftlab.transport import steps
 
 
@@ -42,3 +45,15 @@ def test_entries_that_commit_within_one_batch_are_not_written_again_beneath_a_sn
     world.apply(steps.Start(0, "n1"))
     assert judge.violation is None
     assert world.actors["n1"].node.log.last_index == 3
+
+
+def test_a_result_that_cannot_be_unpacked_ends_only_its_own_operation():
+    client = RaftClient("c1", ["n1"], {})
+    client.now = 0
+    for id in (1, 2):
+        client.receive("operator", Invoke(id, ["get", "k"], read_only=True))
+    client.on_batch_end()
+    keyed_by_a_map = b"\x92\xa2ok\x81\x80\x01"
+    client.receive("n1", Answer(1, (keyed_by_a_map, pack(("ok", 7)))))
+    first, second = client.effects.observations
+    assert (first[:3], second) == (("completed", 1, "info"), ("completed", 2, "ok", 7))
