@@ -35,10 +35,11 @@ _RECORD, _PART = 0, 1
 class Damaged(BadInput):
     """Synced data cannot be read back. Going on without it could undo acknowledged writes."""
 
-    def __init__(self, file: str, offset: int) -> None:
+    def __init__(self, file: str, offset: int | None) -> None:
+        problem = "is missing" if offset is None else f"is damaged at byte {offset}"
         super().__init__(
-            f"{file} is damaged at byte {offset}, so this node will not serve or vote; remove it "
-            "from the cluster, and add a member with a new name and an empty data folder"
+            f"{file} {problem}, so this node will not serve or vote; remove it from the cluster, "
+            "and add a member with a new name and an empty data folder"
         )
 
 

@@ -35,6 +35,8 @@ class Replica(Node):
         self.settings = settings = Settings(**{"w": majority, "r": majority, **options})
         if not (1 <= settings.w <= len(cluster) and 1 <= settings.r <= len(cluster)):
             raise ValueError(f"w and r must be from 1 to the number of nodes, {len(cluster)}")
+        if min(settings.round_us, settings.timeout_us) < 1:
+            raise ValueError("round_us and timeout_us must be at least 1")
         self.peers = tuple(peer for peer in cluster if peer != name)
         self.tree = MerkleTree()
         self.last_time = 0  # the highest timestamp that this node has given out

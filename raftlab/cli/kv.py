@@ -71,6 +71,8 @@ def _show(result: Any, as_json: bool) -> None:
 
 def _value(text: str, typed: bool) -> Any:
     data = sys.stdin.buffer.read(MAX_COMMAND_BYTES + 1) if text == "-" else os.fsencode(text)
+    if len(data) > MAX_COMMAND_BYTES:
+        raise BadInput(f"the value is past the limit of {MAX_COMMAND_BYTES} bytes")
     try:
         return msgspec.json.decode(data) if typed else data.decode()
     except UnicodeError:

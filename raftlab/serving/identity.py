@@ -36,14 +36,14 @@ def read_identity(files: Files) -> Identity | None:
     except (msgspec.DecodeError, UnicodeError):
         raise Damaged(file, 0) from None
     if files.size(LOG) is None:  # starting afresh would forget votes and acknowledged writes
-        raise Damaged(files.describe(LOG), 0)
+        raise Damaged(files.describe(LOG), None)
     return identity
 
 
 def write_identity(files: Files, storage: Storage, identity: Identity) -> None:
     """The log is created first, so that an identity without a log always means a lost log."""
     if any(storage.recover()):
-        raise Damaged(files.describe(IDENTITY), 0)
+        raise Damaged(files.describe(IDENTITY), None)
     files.create(_STAGING)
     files.write(_STAGING, 0, msgspec.json.format(msgspec.json.encode(identity)) + b"\n")
     files.sync(_STAGING)

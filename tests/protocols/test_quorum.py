@@ -138,3 +138,8 @@ def test_impossible_options_are_refused(options):
 def test_a_bug_of_another_protocol_names_that_protocol():
     with pytest.raises(raftlab.BadInput, match="add --protocol quorum"):
         raftlab.campaign(bug="merge-adds-values")
+
+
+def test_rounds_that_take_no_time_are_refused(cli):
+    code, _, complaint = cli("run", "--protocol", "quorum", "--option", "round_us=0")
+    assert code == 254 and "round_us" in complaint

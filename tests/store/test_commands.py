@@ -60,6 +60,7 @@ def test_a_partition_stops_writes_until_it_heals_and_covers_later_members(cli):
 def test_kv_reads_and_writes(cli, tmp_path):
     cli("cluster", "up", "--nodes", "1", "--direct")
     assert cli("kv", "get", "k", code=1) == ""
+    assert "past the limit of 4194304" in cli("kv", "put", "k", "-", stdin="x" * 2**23, code=254)
     cli("kv", "put", "k", "-", stdin="\x1b[2J")
     cli("kv", "append", "k", "!")
     assert cli("kv", "get", "k") == "\\x1b[2J!\n"

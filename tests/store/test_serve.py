@@ -77,7 +77,7 @@ async def test_a_folder_that_lost_a_file_is_refused(nodes, name):
     plan = nodes.plan()
     await put_and_stop(nodes, plan)
     (plan.data / name).unlink()
-    assert f"{name} is damaged" in await refusal(nodes, plan)
+    assert f"{name} is missing" in await refusal(nodes, plan)
 
 
 async def test_after_a_clean_stop_damage_to_the_last_write_is_noticed(nodes):
