@@ -33,7 +33,7 @@ class Step(
 
 
 class Start(Step):
-    seed: int = 0
+    seed: int = 0  # 0 stands for the actor's name: nodes that drew alike would tie for ever
 
 
 class Transit(Step):

@@ -192,7 +192,7 @@ class World:
                 self.observer.observe(step.actor, [(REFUSED, str(refusal), actor.damaged)])
                 return None
         actor.node = node = kind(step.actor, self.cluster, self.options)
-        node.now, node.random = step.time + step.skew, Random(step.seed).random
+        node.now, node.random = step.time + step.skew, Random(step.seed or step.actor).random
         node.on_start(*stored)
         return node
 

@@ -184,3 +184,12 @@ def test_no_work_begins_whose_result_cannot_be_kept(cli, failure, saved, monkeyp
 def test_nan_is_no_limit(cli, limit):
     code, _, complaint = cli(*limit.split(), "nan")
     assert code == 254 and "nan is not a number above 0" in complaint
+
+
+def test_sound_nodes_that_start_with_no_seed_do_not_tie_for_ever():
+    plan = Plan(protocol="raft", nodes=2, options={"pre_vote": False}, properties=("liveness",))
+    timeouts = []
+    for name in plan.cluster():
+        run = follow(Schedule(plan, [Start(0, name)])).run
+        timeouts.append(run.world.actors[name].timers["election"])
+    assert timeouts[0] != timeouts[1]
