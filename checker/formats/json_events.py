@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Literal
 
 import msgspec
 
@@ -10,7 +12,15 @@ from raftlab.checker.operation import BadHistory, Batch, Event
 from raftlab.checker.values import TOO_DEEP
 
 _FAULTS = (msgspec.DecodeError, UnicodeError, RecursionError)
-_decode_event = msgspec.json.Decoder(Event).decode
+
+
+class _UsualEvent(Event):
+    """Such events share one string for each function, which saves a sixth of the memory."""
+
+    f: Literal["read", "write", "cas", "get", "put", "append", "add"] | None = None
+
+
+_DECODERS = [msgspec.json.Decoder(kind).decode for kind in (_UsualEvent, Event)]
 
 
 def read_json_lines(chunks: Iterable[list[str]]) -> Iterator[Batch]:
@@ -46,12 +56,11 @@ def _deepest(data: bytes, error: Exception) -> int:
 
 
 def _decode_all(lines: Iterable[int], texts: Sequence[str | bytes]) -> Batch:
-    try:
-        return lines, list(map(_decode_event, texts))
-    except _FAULTS:
-        numbered = zip(lines, texts, strict=True)
-        pairs = [(line, text) for line, text in numbered if not text.isspace()]
-        return [line for line, _ in pairs], [_decode_one(*pair) for pair in pairs]
+    for decode in _DECODERS:
+        with suppress(*_FAULTS):
+            return lines, list(map(decode, texts))
+    pairs = [(line, text) for line, text in zip(lines, texts, strict=True) if not text.isspace()]
+    return [line for line, _ in pairs], [_decode_one(*pair) for pair in pairs]
 
 
 def _decode_one(line: int, text: str | bytes) -> Event:
