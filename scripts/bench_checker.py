@@ -28,7 +28,7 @@ import msgspec
 HISTORIES = Path(__file__).resolve().parents[2] / "shared" / "histories"
 RAFTLAB = [sys.executable, "-m", "raftlab", "check", "--json"]
 TIMEOUT_SECONDS = 10
-REPEATS = 5
+REPEATS = 15
 
 
 @dataclass(frozen=True)
