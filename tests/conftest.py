@@ -1,8 +1,15 @@
 import json
+import signal
 
 import pytest
 
 from raftlab.cli import main
+
+
+@pytest.fixture(scope="session", autouse=True)
+def heed_ctrl_c():
+    """A shell's background job ignores SIGINT, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
