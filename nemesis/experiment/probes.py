@@ -81,9 +81,7 @@ class Probes:
         return self._judge.violation
 
     def _pattern(self, kind: Kind | None, *ends: str | None) -> Pattern:
-        pattern = Pattern(kind, *ends)
-        if pattern.kind:
-            choose("message", pattern.kind, self._world.system.codec.kinds)
+        pattern = Pattern.within(self._world, kind, *ends)
         for end in ends:
             self._demand_known(end)
         return pattern

@@ -9,6 +9,7 @@ import attrs
 from raftlab.nemesis.watchdog import watchdog
 from raftlab.node.contract import Message
 from raftlab.transport import steps
+from raftlab.transport.errors import choose
 from raftlab.transport.steps import DropReason, Link, MessageId, Step
 from raftlab.transport.world import World
 
@@ -36,6 +37,14 @@ class Pattern:
     kind: str | None = attrs.field(converter=_name_of)
     sender: str | None = None
     receiver: str | None = None
+
+    @classmethod
+    def within(cls, world: World, kind: Kind | None, *ends: str | None) -> "Pattern":
+        """Refuses a kind of message that the world's protocol does not have."""
+        pattern = cls(kind, *ends)
+        if pattern.kind:
+            choose("message", pattern.kind, world.system.codec.kinds)
+        return pattern
 
     def matches(self, id: MessageId) -> bool:
         return (

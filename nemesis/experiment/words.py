@@ -214,10 +214,7 @@ class Experiment:
         raise self._stalled(f"no {pattern} is in flight")
 
     def _pattern(self, kind: Kind | None, *ends: str | None) -> Pattern:
-        pattern = Pattern(kind, *(end and self._known(end) for end in ends))
-        if pattern.kind:
-            choose("message", pattern.kind, self._world.system.codec.kinds)
-        return pattern
+        return Pattern.within(self._world, kind, *(end and self._known(end) for end in ends))
 
     # Partitions
 
